@@ -1,0 +1,42 @@
+"""Writing that leaves either the old output or the whole new one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Path]:
+    """Yields a hidden path beside `path`, with its suffix. The file or folder made there becomes `path` on success.
+
+    `durable` puts a file on the disk before it replaces the old one, so that it also outlives a power cut.
+    """
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _hidden_sibling(path)
+    try:
+        yield temporary
+        if temporary.is_dir() and path.is_dir():
+            _replace_folder(temporary, path)
+        else:
+            if durable and temporary.is_file():
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
+            temporary.replace(path)
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        temporary.unlink(missing_ok=True)
+
+
+def _hidden_sibling(path: Path) -> Path:
+    return path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
+
+
+def _replace_folder(new: Path, path: Path) -> None:
+    old = path.replace(_hidden_sibling(path))  # A rename cannot replace a folder that holds files.
+    new.replace(path)
+    shutil.rmtree(old)

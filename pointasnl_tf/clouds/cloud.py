@@ -1,0 +1,156 @@
+"""The PointCloud type."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pointasnl_tf.clouds.fields import COLOR, LABEL_NAMES, Fields
+from pointasnl_tf.clouds.units import METER, Unit
+
+
+class PointCloud:
+    """Positions, and any number of values for each.
+
+    Attributes:
+        xyz: float64 (N, 3), in the file's own coordinates.
+        fields: (N,) arrays by name. Colour is `red`, `green`, `blue` and normals are `nx`, `ny`, `nz`, however they
+            were spelled; `cloud["Intensity"]` is short for `cloud.fields["intensity"]`.
+        faces: (F, 3) rows of `xyz` if this is a mesh, or None.
+        path: the file that it was read from, or None.
+        unit: the unit of `xyz` if the file or the user stated one, or None.
+        source: what else the file held, for the writer of the same format.
+    """
+
+    def __init__(
+        self,
+        xyz: ArrayLike,
+        fields: Mapping[str, Any] | None = None,
+        faces: np.ndarray | None = None,
+        label_field: str | None = None,
+        path: Path | None = None,
+        unit: Unit | None = None,
+        source: Any = None,
+    ) -> None:
+        self.xyz = np.asarray(xyz, np.float64)
+        self.fields = Fields(fields or {})
+        self.faces = faces
+        self.path = path
+        self.unit = unit
+        self.source = source
+        self._label_field = label_field
+        self._color_range: float | None = None
+        if self.xyz.ndim != 2 or self.xyz.shape[1] != 3:
+            raise ValueError(f"xyz must have shape (N, 3), not {self.xyz.shape}")
+        if faces is not None and faces.size and not 0 <= faces.min() <= faces.max() < len(self):
+            raise ValueError(f"a face refers to a vertex outside the {len(self)} that there are")
+        self._check_lengths()
+
+    def _check_lengths(self) -> None:
+        for name, column in self.fields.spelled().items():
+            if len(column) != len(self):
+                raise ValueError(f"field {name!r} has {len(column)} values for {len(self)} points")
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.fields
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.fields:
+            raise ValueError(f"{self.name} has no field {name!r}; its fields are: {self._field_list()}")
+        return self.fields[name]
+
+    def __repr__(self) -> str:
+        return f"PointCloud({len(self):,} points; fields: {self._field_list()})"
+
+    def _field_list(self) -> str:
+        return ", ".join(self.fields) or "none"
+
+    @property
+    def name(self) -> str:
+        """What messages call this cloud."""
+        return str(self.path) if self.path else "the cloud"
+
+    @property
+    def label_field(self) -> str | None:
+        """The field that was chosen as labels, or else the likeliest by its name, or None."""
+        if self._label_field is not None:
+            return self.fields.key(self._label_field)
+        return next((name for name in LABEL_NAMES if name in self.fields), None)
+
+    @label_field.setter
+    def label_field(self, name: str | None) -> None:
+        self._label_field = name
+
+    @property
+    def labels(self) -> np.ndarray:
+        """int64 (N,) class ids. NaN, which editors give to points without a class, becomes -1."""
+        if self.label_field is None:
+            raise ValueError(
+                f"{self.name} has no labels; its fields are: {self._field_list()}. "
+                "Name the field with --label_field, or the companion file with --label_suffix"
+            )
+        values = self._numbers(self.label_field)
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), -1, values)
+            if (wrong := (values != np.rint(values)) | (np.abs(values) > 2**53)).any():
+                raise ValueError(f"{self.name}: {values[wrong][0]} in field {self.label_field!r} is no class id")
+        return values.astype(np.int64)
+
+    def _numbers(self, name: str) -> np.ndarray:
+        values = self[name]
+        if values.dtype.kind not in "biuf":
+            raise ValueError(f"{self.name}: field {name!r} must hold numbers, but holds text such as {values[0]!r}")
+        return values
+
+    @property
+    def color_range(self) -> float:
+        """The stored value of full brightness: 1, 255 or 65535, or 65280 for bytes that were shifted to 16 bits."""
+        if self._color_range is None:
+            channels = [self._numbers(name) for name in COLOR if name in self]
+            brightest = max((np.fmax.reduce(channel, initial=0) for channel in channels), default=0)
+            if brightest > 256:
+                self._color_range = 65535.0 if any((channel % 256 > 0).any() for channel in channels) else 65280.0
+            elif brightest > 1.001 or any(channel.dtype == np.uint8 for channel in channels):
+                self._color_range = 255.0
+            else:
+                self._color_range = 1.0
+        return self._color_range
+
+    def features(self, names: Sequence[str]) -> np.ndarray:
+        """float32 (N, len(names)). Colour runs from 0 to 1 however it is stored, and missing values are 0."""
+        features = np.empty((len(self), len(names)), np.float32)
+        for index, name in enumerate(names):
+            values = self._numbers(name)
+            features[:, index] = values / self.color_range if self.fields.key(name) in COLOR else values
+        features[~np.isfinite(features)] = 0
+        return features
+
+    def with_fields(self, **columns: ArrayLike) -> "PointCloud":
+        """A cloud that shares this one's arrays, with fields added or replaced."""
+        cloud = copy.copy(self)
+        cloud.fields = Fields(self.fields.spelled() | {self.fields.spelling(name): columns[name] for name in columns})
+        cloud._check_lengths()
+        if any(self.fields.key(name) in COLOR for name in columns):
+            cloud._color_range = None
+        return cloud
+
+    def select(self, rows: np.ndarray | slice) -> "PointCloud":
+        """The points at `rows` (indices, a mask or a slice), without faces."""
+        columns = {self.fields.spelling(name): column[rows] for name, column in self.fields.items()}
+        cloud = PointCloud(self.xyz[rows], columns, label_field=self._label_field, path=self.path, unit=self.unit)
+        cloud._color_range = self.color_range  # A dark corner alone would suggest another range.
+        return cloud
+
+    def in_meters(self, origin: np.ndarray | None = None) -> "PointCloud":
+        """This cloud with `xyz` in metres if it states another unit, and otherwise itself."""
+        if self.unit is None or self.unit == METER:
+            return self
+        cloud = copy.copy(self)
+        cloud.xyz, cloud.unit, cloud.source = self.unit.to_meters(self.xyz, origin), METER, None
+        return cloud

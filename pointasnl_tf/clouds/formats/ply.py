@@ -1,0 +1,156 @@
+"""PLY clouds and meshes. Elements other than the vertices are written back byte for byte."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pointasnl_tf.clouds.cloud import PointCloud
+from pointasnl_tf.clouds.formats.columns import from_columns, record_columns, storable, to_columns, to_records
+from pointasnl_tf.clouds.formats.limits import check_count
+from pointasnl_tf.clouds.formats.numbers import line_ends, parse_numbers, write_rows
+from pointasnl_tf.clouds.formats.ply_header import Element, Header, Property
+from pointasnl_tf.clouds.formats.polygons import parse_faces, triangulate
+
+_CORNER_LISTS = ("vertex_indices", "vertex_index")
+
+
+@dataclass(frozen=True)
+class PlySource:
+    header: Header
+    blocks: dict[str, np.ndarray]  # The bytes of each element but the vertices.
+
+
+def read(path: Path) -> PointCloud:
+    with path.open("rb") as file:
+        header = Header.read(file)
+        body = np.fromfile(file, np.uint8)
+    vertex = next((element for element in header.elements if element.name == "vertex"), None)
+    if vertex is None or not vertex.count:
+        raise ValueError("it holds no points")
+    if any(each.count_dtype is not None for each in vertex.properties):
+        raise ValueError("its vertices have a list property, which is not supported")
+    blocks, faces = (_split_text if header.encoding == "ascii" else _split_binary)(header, body)
+    if header.encoding == "ascii":
+        columns = _text_columns(vertex, blocks.pop("vertex"))
+    else:
+        columns = record_columns(blocks.pop("vertex").view([(each.name, each.dtype) for each in vertex.properties]))
+    return from_columns(columns, faces=faces, source=PlySource(header, blocks))
+
+
+def write(path: Path, cloud: PointCloud) -> None:
+    if isinstance(cloud.source, PlySource):
+        header, blocks = cloud.source.header, cloud.source.blocks
+        vertex = next(element for element in header.elements if element.name == "vertex")
+        columns = to_columns(cloud, like={each.name: each.dtype for each in vertex.properties})
+    else:
+        header, blocks = _new_layout(cloud)
+        columns = to_columns(cloud, color_bytes=True)
+    columns = {name: storable(values) for name, values in columns.items()}
+    vertex = Element("vertex", len(cloud), [Property(name, values.dtype) for name, values in columns.items()])
+    header = replace(header, elements=[vertex if each.name == "vertex" else each for each in header.elements])
+    with path.open("wb") as file:
+        file.write(header.encode())
+        for element in header.elements:
+            if element is not vertex:
+                file.write(blocks[element.name].data)
+            elif header.encoding == "ascii":
+                write_rows(file, columns, " ")
+            else:
+                file.write(to_records(columns, header.byte_order).view(np.uint8).data)
+
+
+def _new_layout(cloud: PointCloud) -> tuple[Header, dict[str, np.ndarray]]:
+    header = Header("binary_little_endian", [], [Element("vertex", len(cloud))])
+    if cloud.faces is None:
+        return header, {}
+    faces = np.empty(len(cloud.faces), [("count", "u1"), ("corners", "<i4", 3)])
+    faces["count"], faces["corners"] = 3, cloud.faces
+    header.elements.append(Element("face", len(faces), [Property(_CORNER_LISTS[0], np.dtype("i4"), np.dtype("u1"))]))
+    return header, {"face": faces.view(np.uint8)}
+
+
+def _corner_list(element: Element) -> str | None:
+    names = [each.name for each in element.properties if each.name in _CORNER_LISTS]
+    return names[0] if names and element.name == "face" and element.count else None
+
+
+def _split_text(header: Header, body: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+    bounds = np.append(0, line_ends(body.tobytes()))
+    blocks, faces = {}, None
+    for element in header.elements:
+        _check_room(element, len(bounds) - 1)
+        block = blocks[element.name] = body[bounds[0] : bounds[element.count]]
+        bounds = bounds[element.count :]
+        if name := _corner_list(element):
+            faces = parse_faces(block.tobytes(), [each.name for each in element.properties].index(name))
+    return blocks, faces
+
+
+def _text_columns(vertex: Element, block: np.ndarray) -> dict[str, np.ndarray]:
+    rows = parse_numbers(block.tobytes())
+    if rows.shape[1] != len(vertex.properties):
+        raise ValueError(f"its header names {len(vertex.properties)} values a vertex, but a row has {rows.shape[1]}")
+    columns = {}
+    for each, values in zip(vertex.properties, rows.T, strict=True):
+        with np.errstate(invalid="ignore", over="ignore"):
+            narrow = values.astype(each.dtype)
+        # Text often has more digits than the declared type, as with map coordinates called `float`.
+        columns[each.name] = narrow if (narrow == values).all() else values
+    return columns
+
+
+def _split_binary(header: Header, body: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+    blocks, faces = {}, None
+    for element in header.elements:
+        size, corners = _scan(element, body, _corner_list(element))
+        blocks[element.name], body = body[:size], body[size:]
+        if _corner_list(element):
+            faces = triangulate(corners)
+    return blocks, faces
+
+
+def _scan(element: Element, body: np.ndarray, wanted: str | None) -> tuple[int, np.ndarray | list[np.ndarray]]:
+    """The bytes that an element takes, and the values of its list `wanted`."""
+    least = sum((each.dtype if each.count_dtype is None else each.count_dtype).itemsize for each in element.properties)
+    if not element.count or not least:
+        return 0, []
+    _check_room(element, len(body) // least)
+    if all(each.count_dtype is None for each in element.properties):
+        return least * element.count, []
+
+    size, lists = _scan_row(element, body, 0)
+    rows = body[: size * element.count]
+    if len(rows) == size * element.count:  # Most meshes have one kind of face, and then the rows are a table.
+        rows = rows.reshape(element.count, size)
+        if all((rows[:, count] == rows[0, count]).all() for count, _, _ in lists.values()):
+            return rows.size, np.ascontiguousarray(rows[:, lists[wanted][1]]).view(lists[wanted][2]) if wanted else []
+    end, polygons = 0, []
+    for _ in range(element.count):
+        end, lists = _scan_row(element, body, end)
+        if wanted:
+            polygons.append(body[lists[wanted][1]].view(lists[wanted][2]))
+    return end, polygons
+
+
+def _scan_row(element: Element, body: np.ndarray, start: int) -> tuple[int, dict[str, tuple[slice, slice, np.dtype]]]:
+    """Where the row at `start` ends, and for each list the bytes of its count, those of its items, and their type."""
+    lists = {}
+    for each in element.properties:
+        if each.count_dtype is None:
+            start += each.dtype.itemsize
+        elif (items := start + each.count_dtype.itemsize) <= len(body):
+            end = items + abs(int(body[start:items].view(each.count_dtype)[0])) * each.dtype.itemsize
+            lists[each.name], start = (slice(start, items), slice(items, end), each.dtype), end
+        else:
+            start = items
+    if start > len(body):
+        raise ValueError(f"it is cut off within its {element.name} list")
+    return start, lists
+
+
+def _check_room(element: Element, room_for: int) -> None:
+    if element.name == "vertex":
+        check_count(element.count, room_for)
+    elif not 0 <= element.count <= room_for:
+        raise ValueError(f"it is cut off within its {element.name} list")
