@@ -1,0 +1,35 @@
+"""The benchmark data sets, from their downloads. Nothing here uses the network."""
+
+import os
+from typing import Any
+
+from pointasnl_tf.data_prep.builder import Builder
+from pointasnl_tf.data_prep.modelnet import Modelnet10, Modelnet40
+from pointasnl_tf.data_prep.prepared import Prepared
+
+__all__ = ["BUILDERS", "Builder", "Prepared", "load", "make_builder"]
+
+BUILDERS: dict[str, type[Builder]] = {
+    "modelnet10": Modelnet10,
+    "modelnet40": Modelnet40,
+}
+
+
+def make_builder(
+    name: str, source: str | os.PathLike, prepared_dir: str | os.PathLike | None = None, **settings: Any
+) -> Builder:
+    """The tensorflow-datasets builder of a data set whose download lies in `source`."""
+    if name not in BUILDERS:
+        raise ValueError(f"There is no data set {name!r}. There are: {', '.join(BUILDERS)}.")
+    return BUILDERS[name](source, prepared_dir, **settings)
+
+
+def load(
+    name: str,
+    source: str | os.PathLike,
+    split: str = "train",
+    prepared_dir: str | os.PathLike | None = None,
+    **settings: Any,
+) -> Prepared:
+    """One split of a data set, as the sequence that a task takes. The first call prepares it."""
+    return make_builder(name, source, prepared_dir, **settings).load(split)

@@ -1,0 +1,35 @@
+"""Scores a model on labelled data, and writes metrics.json and pictures.
+
+Examples:
+  pointasnl evaluate --model_path run/best_model.keras --data modelnet40_normal_resampled --dump_dir scores
+  pointasnl evaluate --model_path log/best_model.ckpt --preset modelnet40 --data modelnet40_normal_resampled
+"""
+
+from pathlib import Path
+
+from pointasnl_tf import tasks, training
+from pointasnl_tf.experiments import common, kinds
+from pointasnl_tf.experiments.flags import Flags
+
+
+def define(flags: Flags) -> None:
+    flags.define(str, "model_path", None, "A .keras model, a run's folder, or a checkpoint of the original release.")
+    common.define_data(flags)
+    flags.define(str, "dump_dir", "dump", "The folder for the results.")
+    flags.define(str, "split", None, "The split to score. Default: the one that the benchmark reports.")
+    flags.define(int, "num_votes", 1, "Passes whose answers are averaged.", minimum=1)
+    common.define_devices(flags)
+    kinds.define(flags)
+
+
+def run(flags: Flags) -> None:
+    workers = training.Workers(common.strategy(flags))
+    path = Path(flags.required("model_path"))
+    if Path(f"{path}.index").exists() or path.suffix == ".index":
+        if not flags.dataset:
+            raise ValueError(f"{path} is a checkpoint of the original release. Name its experiment with --preset.")
+        task = kinds.for_data_set(flags.dataset).from_checkpoint(flags, str(path).removesuffix(".index"))
+    else:
+        task = tasks.load(path)
+    data_set = flags.dataset or task.provenance.data_set
+    kinds.for_data_set(data_set).evaluate(flags, task, data_set, workers)

@@ -1,0 +1,98 @@
+"""Shape classification on ModelNet."""
+
+from typing import Any
+
+import numpy as np
+
+import pointasnl_tf as pa
+from pointasnl_tf.experiments import common
+from pointasnl_tf.experiments.flags import Flags
+
+DATA_SETS = ("modelnet10", "modelnet40")
+NOISE_COUNTS = (1, 10, 50, 100)
+
+
+def define(flags: Flags) -> None:
+    flags.define(bool, "uniform", False, "Shapes: choose the points by farthest point sampling.")
+    if flags.command != "prepare":
+        flags.define(bool, "normal", None, "Shapes: take normals as features.")
+    if flags.command == "train":
+        flags.define(bool, "rotation", False, "Shapes: turn and tilt them in training.")
+        flags.define(float, "val_fraction", None, "The share of the training data that picks the best model.", 0)
+    if flags.command == "evaluate":
+        flags.define(bool, "noise", False, "Shapes: also score with 1, 10, 50 and 100 points moved at random.")
+
+
+def builder(flags: Flags, data_set: str, task: pa.tasks.ShapeClassifier | None = None) -> Any:
+    uniform, num_points = (task.uniform, task.num_points) if task else (flags.uniform, flags.num_point or 1024)
+    source = flags.required("data")
+    return pa.data_prep.make_builder(data_set, source, flags.prepared_dir, num_points=None if uniform else num_points)
+
+
+def training(flags: Flags) -> common.Setup:
+    if flags.model not in (None, "pointasnl_cls"):
+        raise ValueError(f"--model {flags.model} cannot classify shapes. Use pointasnl_cls.")
+    source = builder(flags, flags.dataset)
+    if flags.normal and not source.has_normals:
+        raise ValueError(f"{flags.data} has no normals. Add --normal False to train on positions alone.")
+    network = pa.models.PointASNLClassifier(len(source.classes), 3 if flags.normal else 0, adaptive_sampling=flags.AS)
+    task = _task(flags, network, recipe=common.recipe(flags), rotation=flags.rotation)
+    task.provenance.settings = flags.given("val_fraction")
+    return common.Setup(task, *_hold_out(source.load("train"), flags.val_fraction or 0))
+
+
+def from_checkpoint(flags: Flags, path: str) -> pa.tasks.ShapeClassifier:
+    network = pa.models.load_release_checkpoint(path, feature_channels=3 if flags.normal else 0)
+    count = len(pa.data_prep.BUILDERS[flags.dataset].classes)
+    if not isinstance(network, pa.models.PointASNLClassifier) or network.num_classes != count:
+        raise ValueError(
+            f"{path} is a {type(network).__name__} of {network.num_classes} classes, not {flags.dataset}'s."
+        )
+    return _task(flags, network)
+
+
+def evaluate(flags: Flags, task: pa.tasks.Task, data_set: str, workers: pa.training.Workers) -> None:
+    if not isinstance(task, pa.tasks.ShapeClassifier) or task.classes != pa.data_prep.BUILDERS[data_set].classes:
+        raise ValueError(f"{flags.model_path} is no classifier of the classes of {data_set}.")
+    if "normal" in flags.typed and flags.normal != bool(task.features):
+        raise ValueError(f"--normal contradicts {flags.model_path}, which knows its own features. Leave it out.")
+    if "num_point" in flags.typed:
+        changed = task.get_config() | {"num_points": flags.num_point}
+        task, weights = type(task).from_config(changed), task.get_weights()
+        task.set_weights(weights)
+    source = builder(flags, data_set, task)
+    if task.features and not source.has_normals:
+        raise ValueError(f"{flags.data} has no normals, which the model takes. Was it trained with --normal False?")
+    split, num_votes, noise, dump_dir = flags.split or "test", flags.num_votes, flags.noise, flags.dump_dir
+    flags.refuse_unread()
+    if split == "validation" and (fraction := task.provenance.settings.get("val_fraction")):
+        data = _hold_out(source.load("train"), fraction)[1]
+    else:
+        data = source.load(split)
+
+    def score(noise: int) -> pa.training.Scores:
+        return workers.pool(task.score(workers.share(data), num_votes, noise))
+
+    scores = score(0)
+    noisy = {count: score(count).accuracy for count in NOISE_COUNTS if noise and count <= task.num_points}
+    if workers.is_chief:
+        extra = {"accuracy_with_noise": noisy} if noisy else {}
+        pa.training.write_report(scores, dump_dir, data_set=data_set, split=split, num_votes=num_votes, **extra)
+        print(scores, *(f"with {count} noise points: {value:.2%}" for count, value in noisy.items()), sep="\n")
+        print(f"Wrote metrics.json and confusion.png to {dump_dir}")
+
+
+def _task(flags: Flags, network: Any, **kwargs: Any) -> pa.tasks.ShapeClassifier:
+    known = pa.data_prep.BUILDERS[flags.dataset]
+    kwargs |= flags.given("uniform", num_points="num_point")
+    features = pa.clouds.NORMAL if flags.normal else ()
+    return pa.tasks.ShapeClassifier(network, known.classes, features=features, up=known.up, **kwargs)
+
+
+def _hold_out(data: Any, fraction: float) -> tuple[Any, Any]:
+    """The same split for every --seed, so that runs can be compared."""
+    count = int(np.ceil(fraction * len(data)))
+    if count >= len(data):
+        raise ValueError(f"--val_fraction {fraction} leaves nothing to train on.")
+    order = np.random.RandomState(0).permutation(len(data))  # This generator never changes.
+    return data.select(sorted(order[count:])), data.select(sorted(order[:count]))

@@ -1,0 +1,23 @@
+"""Randomness as a stateless function of a seed and a sample number, so that a counter resumes it."""
+
+import zlib
+
+import tensorflow as tf
+
+
+def seed_for(seed: int | tf.Tensor, number: int | tf.Tensor, purpose: str) -> tf.Tensor:
+    """A seed for `tf.random.stateless_*`, independent of that of any other seed, sample number or purpose."""
+    key = tf.bitwise.bitwise_xor(tf.cast(seed, tf.int64), zlib.crc32(purpose.encode()) << 31)
+    return tf.stack([key, tf.cast(number, tf.int64)])
+
+
+def permutation(size: int | tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """The int32 numbers below `size` in random order."""
+    return tf.argsort(tf.random.stateless_uniform([size], seed))
+
+
+def shuffled_index(seed: int, number: tf.Tensor, size: int) -> tf.Tensor:
+    """Which of `size` items sample `number` takes: each pass over them is in a new random order. Costs O(1)."""
+    number = tf.cast(number, tf.int64)
+    key = tf.random.stateless_uniform([3], seed_for(seed, number // size, "order"), 0, 2**31, tf.int64)
+    return tf.random.experimental.index_shuffle(number % size, key, tf.constant(size - 1, tf.int64))

@@ -1,0 +1,54 @@
+"""The link between a network's outputs and the user's classes."""
+
+import dataclasses
+from collections.abc import Iterable
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True, init=False)
+class ClassTable:
+    """The classes of a task, in the order of the network's outputs. A position in it is a class *index*.
+
+    Attributes:
+        names: What each class is called.
+        ids: The user's number for each class, which predictions use. By default 0, 1, ...
+        aliases: Pairs (another id, the id of the class that it counts as). Any id beyond these is ignored.
+        unlabeled_id: The answer where there is none, as for a NaN row. It is no class's id; by default -1.
+    """
+
+    names: tuple[str, ...]
+    ids: tuple[int, ...]
+    aliases: tuple[tuple[int, int], ...]
+    unlabeled_id: int
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        ids: Iterable[int] | None = None,
+        aliases: Iterable[tuple[int, int]] = (),
+        unlabeled_id: int | None = None,
+    ) -> None:
+        names = tuple(map(str, names))
+        ids = tuple(map(int, range(len(names)) if ids is None else ids))
+        aliases = tuple((int(alias), int(target)) for alias, target in aliases)
+        if not names or len(set(ids)) != len(ids) or len(ids) != len(names):
+            raise ValueError(f"Each class needs a name and an id of its own, but got names {names} and ids {ids}.")
+        for alias, target in aliases:
+            if alias in ids or target not in ids:
+                raise ValueError(f"Id {alias} cannot count as id {target} when the classes have the ids {ids}.")
+        unlabeled_id = min(0, *ids) - 1 if unlabeled_id is None else int(unlabeled_id)
+        if unlabeled_id in ids:
+            raise ValueError(f"unlabeled_id {unlabeled_id} is the id of a class.")
+        vars(self).update(names=names, ids=ids, aliases=aliases, unlabeled_id=unlabeled_id)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def indices(self, ids: np.ndarray) -> np.ndarray:
+        """The int32 class index of each of the user's ids, and -1 for an ignored one."""
+        index_of = {id_: index for index, id_ in enumerate(self.ids)}
+        index_of |= {alias: index_of[target] for alias, target in self.aliases}
+        known, indices = np.array(sorted(index_of.items())).T
+        position = np.searchsorted(known[:-1], ids)
+        return np.where(known[position] == ids, indices.astype(np.int32)[position], np.int32(-1))

@@ -1,0 +1,206 @@
+"""One class for a whole shape."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from pointasnl_tf import clouds, models
+from pointasnl_tf.pipelines import SampleStream, shuffled_index
+from pointasnl_tf.pipelines.augmentation import rotation as rotation_matrix
+from pointasnl_tf.pipelines.shapes import ShapeAugmentation, fit_shape, vote_view, with_noise
+from pointasnl_tf.tasks.class_table import ClassTable
+from pointasnl_tf.tasks.task import Task
+from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
+
+Shape = clouds.PointCloud | np.ndarray
+
+
+@keras.saving.register_keras_serializable("pointasnl")
+class ShapeClassifier(Task):
+    """Classifies shapes of any size, place, scale and number of points.
+
+    A shape is a `PointCloud`, a mesh, or an array with the columns x, y, z and `features`. Labelled data is a sequence
+    of (shape, class id).
+
+    Args:
+        network, classes, recipe: As for `Task`.
+        num_points: How many of a shape's points the network sees.
+        features: The fields that it takes beside the positions, such as `clouds.NORMAL`.
+        up: The axis that points up in the training data, "y" or "z".
+        rotation: Train on shapes turned about that axis and tilted.
+        uniform: Choose the points by farthest point sampling.
+    """
+
+    monitor = "accuracy"
+
+    def __init__(
+        self,
+        network: keras.Model,
+        classes: ClassTable | Sequence[str],
+        recipe: Recipe | str = "release",
+        num_points: int = 1024,
+        features: Sequence[str] = (),
+        up: str = "z",
+        rotation: bool = False,
+        uniform: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(network, classes, recipe, **kwargs)
+        if network.feature_channels != len(features):
+            raise ValueError(f"The network takes {network.feature_channels} features, not {list(features)}.")
+        if num_points < 1:
+            raise ValueError(f"num_points must be at least 1, not {num_points}.")
+        _axis(up)
+        self.num_points = num_points
+        self.features = tuple(features)
+        self.up = up
+        self.rotation = rotation
+        self.uniform = uniform
+        signature = [tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(features)], tf.float32)]
+        self._preprocess = tf.function(self.preprocess, input_signature=signature, autograph=False)
+        batch = tf.TensorSpec([None, None, 3 + len(features)], tf.float32)
+        self._classify = tf.function(self.classify, input_signature=[batch], autograph=False)
+
+    @classmethod
+    def from_shapes(
+        cls,
+        data: Sequence[tuple[Shape, int]],
+        classes: ClassTable | Sequence[str] | None = None,
+        features: Sequence[str] | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """A new PointASNL classifier for labelled shapes. By default it takes normals if all of them have some."""
+        if not len(data):
+            raise ValueError("There are no shapes to learn from.")
+        classes = classes or getattr(data, "classes", None)
+        if classes is None:
+            ids = sorted({int(label) for _, label in data})
+            classes = ClassTable(map(str, ids), ids)
+        if features is None:
+            features = clouds.NORMAL if all(_has_normals(shape) for shape, _ in data) else ()
+        network = models.PointASNLClassifier(num_classes=len(classes), feature_channels=len(features))
+        return cls(network, classes, features=features, **{"up": getattr(data, "up", "z")} | kwargs)
+
+    def preprocess(self, points: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
+        """One raw shape, float64 (N, 3) and float32 (N, C), as the network's input (num_points, 3 + C)."""
+        return fit_shape(points, features, self.num_points, self.uniform)
+
+    def classify(self, inputs: tf.Tensor) -> tf.Tensor:
+        """The class probabilities of a batch of preprocessed shapes."""
+        return tf.nn.softmax(tf.cast(self(inputs, training=False), tf.float32))
+
+    def label(self, shape: Shape, num_votes: int = 1, up: str | None = None) -> int:
+        """The class id of one shape. Pass `up` if its upward axis is not that of the training data."""
+        return self.classes.ids[self.probabilities([shape], num_votes, up)[0].argmax()]
+
+    def probabilities(self, shapes: Iterable[Shape], num_votes: int = 1, up: str | None = None) -> np.ndarray:
+        """(shapes, classes), the mean of `num_votes` views that differ in scale and order."""
+        return self._vote((self._input(shape, up) for shape in shapes), num_votes)
+
+    def score(self, data: Sequence[tuple[Shape, int]], num_votes: int = 1, noise: int = 0) -> Scores:
+        """Scores labelled shapes, after moving `noise` of each one's points to random places."""
+        if not 0 <= noise <= self.num_points:
+            raise ValueError(f"noise must be a number of points from 0 to {self.num_points}, not {noise}.")
+        ids = np.empty(len(data), np.int64)
+
+        def read(number: int) -> tf.Tensor:
+            shape, ids[number] = data[number]
+            return with_noise(self._input(shape), noise, number) if noise else self._input(shape)
+
+        predicted = self._vote(map(read, progress_bar(range(len(data)), "scoring", "shape")), num_votes).argmax(axis=1)
+        return Scores(confusion_matrix(self.classes.indices(ids), predicted, len(self.classes)), self.classes.names)
+
+    def training_stream(self, data: Sequence[tuple[Shape, int]], seed: int = 0) -> SampleStream:
+        inputs, labels = self._in_memory(data)
+        modern = self.recipe.name == "modern"
+        augment = ShapeAugmentation(
+            turn_axis=_axis(self.up) if self.rotation else None,
+            stretch=modern,
+            max_dropped=0.0 if modern else 0.875,
+            normal_column=self._normal_column,
+        )
+
+        def sample(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            index = shuffled_index(seed, number, len(data))
+            return augment(inputs[index], seed, number), labels[index]
+
+        return SampleStream(len(data), functools.partial(_map, sample))
+
+    def evaluation_samples(self, data: Sequence[tuple[Shape, int]]) -> tf.data.Dataset:
+        return tf.data.Dataset.from_tensor_slices(self._in_memory(data))
+
+    def get_config(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("num_points", "up", "rotation", "uniform")}
+        return super().get_config() | own | {"features": list(self.features)}
+
+    @property
+    def _normal_column(self) -> int | None:
+        found = (start for start in range(len(self.features)) if self.features[start : start + 3] == clouds.NORMAL)
+        return next((3 + start for start in found), None)
+
+    def _in_memory(self, data: Sequence[tuple[Shape, int]]) -> tuple[tf.Tensor, tf.Tensor]:
+        inputs = np.empty((len(data), self.num_points, 3 + len(self.features)), np.float32)
+        ids = np.empty(len(data), np.int64)
+        for number, (shape, label) in enumerate(progress_bar(data, "loading", "shape")):
+            inputs[number], ids[number] = self._input(shape), label
+        return tf.constant(inputs), tf.constant(self.classes.indices(ids))
+
+    def _input(self, shape: Shape, up: str | None = None) -> tf.Tensor:
+        points, features = self._columns(shape)
+        if up not in (None, self.up):
+            turn = np.rint(rotation_matrix(np.pi / 2 * (_axis(self.up) - _axis(up)), axis=0))
+            points = points @ turn
+            if column := self._normal_column:
+                features[:, column - 3 : column] = features[:, column - 3 : column] @ turn
+        return self._preprocess(points, features)
+
+    def _columns(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(shape, np.ndarray | tf.Tensor):
+            name, rows, width = "the array", np.asarray(shape), 3 + len(self.features)
+            if rows.ndim != 2 or rows.shape[1] < width or (self.features and rows.shape[1] > width):
+                wanted = ", ".join(("x", "y", "z", *self.features))
+                raise ValueError(f"A shape needs the columns {wanted}, but the array has shape {rows.shape}.")
+            points, features = rows[:, :3].astype(np.float64), rows[:, 3:width].astype(np.float32)
+        else:
+            cloud = clouds.as_cloud(shape).in_meters()
+            if _is_mesh(cloud):  # Its vertices crowd where it has detail.
+                cloud = clouds.sample_surface(cloud, self.num_points * (8 if self.uniform else 1))
+            name, points, features = cloud.name, cloud.xyz, cloud.features(self.features)
+        if not np.isfinite(points).all(axis=1).any():
+            raise ValueError(f"{name} has no point with finite coordinates.")
+        return points, features
+
+    def _vote(self, inputs: Iterable[tf.Tensor], num_votes: int) -> np.ndarray:
+        if num_votes < 1:
+            raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
+        inputs, results = iter(inputs), [np.empty((0, len(self.classes)), np.float32)]
+        while batch := list(itertools.islice(inputs, self.recipe.batch_size)):
+            views = (vote_view(tf.stack(batch), vote) for vote in range(num_votes))
+            results.append(np.mean([self._classify(view) for view in views], axis=0))
+        return np.concatenate(results)
+
+
+def _map(function: Callable, numbers: tf.data.Dataset) -> tf.data.Dataset:
+    return numbers.map(tf.autograph.experimental.do_not_convert(function), num_parallel_calls=tf.data.AUTOTUNE)
+
+
+def _axis(up: str) -> int:
+    if up not in ("y", "z"):
+        raise ValueError(f"up must be 'y' or 'z', not {up!r}.")
+    return "xyz".index(up)
+
+
+def _is_mesh(cloud: clouds.PointCloud) -> bool:
+    return cloud.faces is not None and len(cloud.faces) > 0
+
+
+def _has_normals(shape: Shape) -> bool:
+    if isinstance(shape, np.ndarray):
+        return shape.shape[-1] == 6
+    cloud = clouds.as_cloud(shape)
+    return _is_mesh(cloud) or all(name in cloud for name in clouds.NORMAL)

@@ -1,0 +1,43 @@
+"""The scores of `scores.py` as a Keras metric."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable("pointasnl")
+class ConfusionScores(keras.metrics.Metric):
+    """`accuracy`, `mean_class_accuracy` and `mean_iou` of logits (..., classes) against class indices (...).
+
+    Negative labels and those with a sample weight of 0 are left out; all others count once.
+    """
+
+    def __init__(self, num_classes: int, name: str = "scores") -> None:
+        super().__init__(name=name)
+        self.num_classes = num_classes
+        # float32 would stop counting at 2**24 points.
+        self.confusion = self.add_variable((num_classes, num_classes), "zeros", dtype="float64", name="confusion")
+
+    def update_state(self, y_true: tf.Tensor, y_pred: tf.Tensor, sample_weight: tf.Tensor | None = None) -> None:
+        predicted = tf.argmax(y_pred, axis=-1, output_type=tf.int32)
+        truth = tf.reshape(tf.cast(y_true, tf.int32), tf.shape(predicted))
+        if sample_weight is not None:
+            truth = tf.transpose(tf.where(tf.transpose(sample_weight) != 0, tf.transpose(truth), -1))
+        pairs = truth * self.num_classes + predicted  # Negative for a negative label, which the sum drops.
+        counts = tf.math.unsorted_segment_sum(tf.ones_like(pairs), pairs, self.num_classes**2)
+        self.confusion.assign_add(tf.cast(tf.reshape(counts, self.confusion.shape), tf.float64))
+
+    def result(self) -> dict[str, tf.Tensor]:
+        confusion = tf.convert_to_tensor(self.confusion)
+        hits, support = tf.linalg.diag_part(confusion), tf.reduce_sum(confusion, axis=1)
+        present = tf.reduce_sum(tf.sign(support))
+        share = tf.math.divide_no_nan
+        return {
+            "accuracy": share(tf.reduce_sum(hits), tf.reduce_sum(support)),
+            "mean_class_accuracy": share(tf.reduce_sum(share(hits, support)), present),
+            "mean_iou": share(tf.reduce_sum(share(hits, support + tf.reduce_sum(confusion, axis=0) - hits)), present),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "num_classes": self.num_classes}

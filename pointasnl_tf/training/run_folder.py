@@ -1,0 +1,131 @@
+"""The folder that a training run writes, and carries on from."""
+
+import contextlib
+import importlib
+import json
+import platform
+import shutil
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import keras
+import tensorflow as tf
+
+from pointasnl_tf.clouds import atomic_path
+from pointasnl_tf.training.reports import write_curves, write_json
+
+FORMAT_VERSION = 1
+
+
+class RunFolder:
+    """Holds latest_model.keras, best_model.keras, run.json, train.log, curves.png and TensorBoard's events.
+
+    latest_model.keras alone carries the run's whole state, so that one rename makes a checkpoint.
+    Only the chief of several workers writes: for the others, the writing methods do nothing.
+    """
+
+    def __init__(self, path: Path, is_chief: bool = True) -> None:
+        self.path = path
+        self.is_chief = is_chief
+        self.latest = path / "latest_model.keras"
+        self.best = path / "best_model.keras"
+        self._record_path = path / "run.json"
+        self._record: dict[str, Any] = {}
+        self._writers: dict[str, tf.summary.SummaryWriter] = {}
+
+    @contextlib.contextmanager
+    def claim(self, settings: dict[str, Any], length: dict[str, Any]) -> Iterator[None]:
+        """Takes the folder for a run, unless it is in use or holds one with other `settings`. `length` may differ."""
+        settings = json.loads(json.dumps(settings))
+        with contextlib.ExitStack() as stack:
+            if self.is_chief:
+                self.path.mkdir(parents=True, exist_ok=True)
+                try:
+                    stack.enter_context(filelock.FileLock(self.path / ".lock", blocking=False))
+                except filelock.Timeout:
+                    raise OSError(f"{self.path} is in use by another run. Stop it, or use another log_dir.") from None
+                for leftover in self.path.glob(".partial-*.keras"):  # Of a run that was killed while it saved.
+                    leftover.unlink()
+            if self.latest.exists() or self.best.exists():
+                self._check(settings)
+            versions = {name: importlib.import_module(name).__version__ for name in _LIBRARIES}
+            versions["python"] = platform.python_version()
+            self.record(format_version=FORMAT_VERSION, settings=settings, length=length, versions=versions)
+            if self.is_chief:
+                for name in ("train", "validation"):
+                    self._writers[name] = tf.summary.create_file_writer(str(self.path / "tensorboard" / name))
+                    stack.callback(self._writers[name].close)
+            yield
+
+    def record(self, **entries: Any) -> None:
+        """Adds to run.json."""
+        self._record |= entries
+        if self.is_chief:
+            write_json(self._record_path, self._record)
+
+    def restore(self, task: keras.Model) -> dict[str, Any]:
+        """Loads the latest weights and optimiser state, if there are any, and returns the progress saved with them."""
+        if not self.latest.exists():
+            return {}
+        try:
+            with zipfile.ZipFile(self.latest) as archive:
+                progress = json.loads(archive.read("config.json"))["config"]["provenance"]["progress"]
+            task.load_weights(self.latest)
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise ValueError(f"{self.latest} is damaged, so the run cannot carry on: {error}") from None
+        return progress
+
+    def save(self, task: keras.Model, is_best: bool = False) -> None:
+        if not self.is_chief:
+            return
+        # The best comes first: a run killed between the two repeats the epoch, and finds it best again.
+        task.save(self.best if is_best else self.latest)
+        if is_best:
+            with atomic_path(self.latest) as temporary:
+                shutil.copyfile(self.best, temporary)
+
+    def log(self, line: str) -> None:
+        if self.is_chief:
+            print(line, flush=True)
+            with (self.path / "train.log").open("a", encoding="utf-8") as file:
+                print(line, file=file)
+
+    def log_scalars(self, split: str, step: int, values: dict[str, float]) -> None:
+        if self.is_chief:
+            with self._writers[split].as_default(step):
+                for name, value in values.items():
+                    tf.summary.scalar(name, value)
+            self._writers[split].flush()
+
+    def draw(self, history: list[dict[str, float]], score: str) -> None:
+        if self.is_chief:
+            write_curves(history, score, self.path / "curves.png")
+
+    def _check(self, settings: dict[str, Any]) -> None:
+        try:
+            record = json.loads(self._record_path.read_text(encoding="utf-8"))
+        except (FileNotFoundError, ValueError):
+            raise ValueError(f"{self.path} holds a model but no readable run.json. Use another log_dir.") from None
+        if record["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"{self.path} was written by a newer pointasnl-tf. Upgrade to carry on with it.")
+        if conflicts := list(_differences(record["settings"], settings)):
+            typed = [conflict for conflict in conflicts if conflict.startswith("--")]  # The rest follows from these.
+            raise ValueError(
+                f"{self.path} holds a run with other settings: {'; '.join(typed or conflicts)}. "
+                "Repeat its settings to carry on, or use another log_dir."
+            )
+
+
+_LIBRARIES = ("pointasnl_tf", "tensorflow", "keras", "numpy")
+
+
+def _differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    """Compares the settings that both know, so that a later version's new settings do not lock a run out."""
+    for name in filter(before.__contains__, now):
+        if isinstance(before[name], dict) and isinstance(now[name], dict):
+            yield from _differences(before[name], now[name])
+        elif before[name] != now[name] and name not in ("name", "shared_object_id"):  # Keras numbers these.
+            yield f"{name} was {before[name]} and is now {now[name]}"
