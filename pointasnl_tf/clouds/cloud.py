@@ -131,7 +131,7 @@ class PointCloud:
         features[~np.isfinite(features)] = 0
         return features
 
-    def with_fields(self, **columns: ArrayLike) -> "PointCloud":
+    def with_fields(self, /, **columns: ArrayLike) -> "PointCloud":
         """A cloud that shares this one's arrays, with fields added or replaced."""
         cloud = copy.copy(self)
         cloud.fields = Fields(self.fields.spelled() | {self.fields.spelling(name): columns[name] for name in columns})
@@ -144,6 +144,7 @@ class PointCloud:
         """The points at `rows` (indices, a mask or a slice), without faces."""
         columns = {self.fields.spelling(name): column[rows] for name, column in self.fields.items()}
         cloud = PointCloud(self.xyz[rows], columns, label_field=self._label_field, path=self.path, unit=self.unit)
+        cloud.source = getattr(self.source, "for_subset", None)
         cloud._color_range = self.color_range  # A dark corner alone would suggest another range.
         return cloud
 

@@ -1,19 +1,21 @@
 """The per-point values of a cloud, under names that are the same for every file format."""
 
+import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 COLOR = ("red", "green", "blue")
 NORMAL = ("nx", "ny", "nz")
+LONGITUDE = ("longitude", "lon", "long")
 LABEL_NAMES = ("label", "semantic_label", "class", "classification", "category", "seg")  # The likeliest first.
 
 _SPELLINGS = {
-    "x": ("easting", "east", "pos_x", "position_x", "x_coord"),
-    "y": ("northing", "north", "pos_y", "position_y", "y_coord"),
-    "z": ("elevation", "pos_z", "position_z", "z_coord"),
+    "x": (*LONGITUDE, "easting", "east", "pos_x", "position_x", "x_coord"),
+    "y": ("latitude", "lat", "northing", "north", "pos_y", "position_y", "y_coord"),
+    "z": ("altitude", "alt", "elev", "elevation", "pos_z", "position_z", "z_coord"),
     "red": ("r", "rf", "diffuse_red"),
     "green": ("g", "gf", "diffuse_green"),
     "blue": ("b", "bf", "diffuse_blue"),
@@ -32,14 +34,16 @@ _CANONICAL = {spelling: name for name, spellings in _SPELLINGS.items() for spell
 _TRIPLES = {"color": COLOR, "rgb": COLOR, "normal": NORMAL}
 
 
+@functools.lru_cache(maxsize=1024)
 def canonical_name(name: str) -> str:
     """`scalar_Classification` is `classification`, `GpsTime` is `gps_time`, `R` is `red` and `X (m)` is `x`."""
     words = re.sub(r"\s*[(\[].*[)\]]$", "", name.strip()) or name
+    words = re.sub(r"^([xyzXYZ])_(m|cm|mm|ft)$", r"\1", words)
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", words).lower().removeprefix("scalar_")
     return _CANONICAL.get(words, words)
 
 
-def expand_names(names: "tuple[str, ...] | list[str]") -> tuple[str, ...]:
+def expand_names(names: Iterable[str]) -> tuple[str, ...]:
     """Canonical names, with `color`, `rgb` and `normal` each standing for their three fields."""
     return tuple(part for name in map(canonical_name, names) for part in _TRIPLES.get(name, (name,)))
 

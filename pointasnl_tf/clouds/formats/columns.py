@@ -1,23 +1,29 @@
 """Between clouds and named columns, which is what most formats hold."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from pointasnl_tf.clouds.cloud import PointCloud
-from pointasnl_tf.clouds.fields import COLOR, canonical_name
+from pointasnl_tf.clouds.fields import COLOR, LONGITUDE, canonical_name
+from pointasnl_tf.clouds.formats.numbers import narrowed
+from pointasnl_tf.clouds.units import METERS_PER_UNIT, Unit
 
 _ROWS_IN_CACHE = 16384
 
 
-def axis_names(names: "Mapping[str, Any] | list[str] | tuple[str, ...]") -> list[str]:
+def has_axes(names: Collection[str]) -> bool:
+    return {"x", "y", "z"} <= set(map(canonical_name, names))
+
+
+def axis_names(names: Collection[str]) -> list[str]:
     """How x, y and z are spelled among `names`."""
-    spellings = {canonical_name(name): name for name in reversed(list(names))}
-    spellings |= {name.lower(): name for name in names if name.lower() in ("x", "y", "z")}
-    if not {"x", "y", "z"} <= spellings.keys():
+    if not has_axes(names):
         raise ValueError(f"it has no x, y and z among its columns: {', '.join(names) or 'none'}")
-    return [spellings[axis] for axis in "xyz"]
+    plainest_first = sorted(names, key=lambda name: name.lower()[:1] not in ("x", "y", "z"))
+    return [next(name for name in plainest_first if canonical_name(name) == axis) for axis in "xyz"]
 
 
 def from_columns(columns: Mapping[str, np.ndarray], **attributes: Any) -> PointCloud:
@@ -25,7 +31,17 @@ def from_columns(columns: Mapping[str, np.ndarray], **attributes: Any) -> PointC
     xyz = np.empty((len(columns[axes[0]]), 3))
     for index, name in enumerate(axes):
         xyz[:, index] = columns[name]
-    return PointCloud(xyz, {name: values for name, values in columns.items() if name not in axes}, **attributes)
+    fields = {name: values for name, values in columns.items() if name not in axes}
+    return PointCloud(xyz, fields, unit=_unit_in_names(axes), **attributes)
+
+
+def _unit_in_names(axes: list[str]) -> Unit | None:
+    """What names such as `X (mm)`, `z_ft` or `longitude` state."""
+    x_words, _, z_words = (re.findall(r"[a-z]+", name.lower()) for name in axes)
+    horizontal, vertical = METERS_PER_UNIT.get(x_words[-1]), METERS_PER_UNIT.get(z_words[-1])
+    if x_words[0] in LONGITUDE:
+        return Unit(None, vertical or 1.0)
+    return Unit(horizontal, vertical or horizontal) if horizontal else None
 
 
 def record_columns(records: np.ndarray) -> dict[str, np.ndarray]:
@@ -42,19 +58,28 @@ def to_columns(
     if not like:
         return dict(zip("xyz", cloud.xyz.T, strict=True)) | fields
     for name, values in zip(axis_names(like), cloud.xyz.T, strict=True):
-        with np.errstate(invalid="ignore", over="ignore"):
-            narrow = values.astype(like[name], copy=False)
-        exact = narrow is values or (narrow == values).all() or np.array_equal(narrow, values, equal_nan=True)
-        fields[name] = narrow if exact else values
+        fields[name] = narrowed(values, like[name])
     return {name: fields[name] for name in like if name in fields} | fields
 
 
-def to_records(columns: Mapping[str, np.ndarray], byte_order: str = "<") -> np.ndarray:
-    """The columns interleaved, as binary formats store them."""
+def declared_types(columns: Mapping[str, np.ndarray], like: Mapping[str, np.dtype]) -> dict[str, np.dtype]:
+    """The types for the header of a text encoding, in which `float` stays `float` however many digits follow."""
+    return {
+        name: like[name] if name in like and like[name].kind == values.dtype.kind == "f" else values.dtype
+        for name, values in columns.items()
+    }
+
+
+def check_numbers(columns: Mapping[str, np.ndarray]) -> None:
     for name, values in columns.items():
         if values.dtype.kind not in "biuf":
             raise ValueError(f"field {name!r} holds text, which only a text file can keep")
-    types = [(name, values.dtype.newbyteorder(byte_order)) for name, values in columns.items()]  # type: ignore[arg-type]
+
+
+def to_records(columns: Mapping[str, np.ndarray], byte_order: Any = "<") -> np.ndarray:
+    """The columns interleaved, as binary formats store them."""
+    check_numbers(columns)
+    types = [(name, values.dtype.newbyteorder(byte_order), values.shape[1:]) for name, values in columns.items()]
     records = np.empty(len(next(iter(columns.values()))), types)
     for start in range(0, len(records), _ROWS_IN_CACHE):
         rows = slice(start, start + _ROWS_IN_CACHE)

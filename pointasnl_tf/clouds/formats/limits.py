@@ -1,6 +1,6 @@
 """How large a file may be."""
 
-MAX_POINTS = 500_000_000
+MAX_POINTS = 250_000_000
 
 
 def check_count(claimed: int, room_for: int) -> None:

@@ -8,7 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import DTypeLike
 
 _CONTROL_CHARACTERS = bytes(set(range(256)) - set(range(32, 127)) - set(b"\t\r\n"))
 
@@ -62,8 +64,27 @@ def line_ends(data: bytes) -> np.ndarray:
     return ends[np.maximum.reduceat(codes, starts) > ord(" ")] if data else ends[:0]
 
 
-def write_rows(file: BinaryIO, columns: Mapping[str, np.ndarray], delimiter: str) -> None:
+def narrowed(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """The values as `dtype` if that changes none. Text often has more digits than the type that it declares."""
+    if values.dtype == dtype:
+        return values
+    with np.errstate(invalid="ignore", over="ignore"):
+        narrow = values.astype(dtype)
+    return narrow if (narrow == values).all() or np.array_equal(narrow, values, equal_nan=True) else values
+
+
+def write_rows(file: BinaryIO, columns: Mapping[str, np.ndarray], delimiter: str, decimal: str = ".") -> None:
     """Writes each number with the fewest digits that read back as the same value."""
-    native = [values.astype(values.dtype.newbyteorder("="), copy=False) for values in columns.values()]
-    table = pa.table([values.view(np.uint8) if values.dtype == bool else values for values in native], list(columns))
-    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter))
+    arrays, quoted = [], delimiter == decimal
+    for values in columns.values():
+        array = pa.array(
+            values.astype(np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="), copy=False)
+        )
+        if pa.types.is_string(array.type):
+            quoted |= pc.any(pc.match_substring_regex(array, f'^$|["\n{delimiter}]')).as_py()
+        elif decimal != "." and values.dtype.kind == "f":
+            array = pc.replace_substring(array.cast(pa.string()), ".", decimal)
+        arrays.append(array)
+    quoting = "needed" if quoted else "none"  # Arrow's "needed" quotes all text.
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
+    pyarrow.csv.write_csv(pa.table(arrays, list(columns)), file, options)

@@ -6,9 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from pointasnl_tf.clouds.cloud import PointCloud
-from pointasnl_tf.clouds.formats.columns import from_columns, record_columns, storable, to_columns, to_records
+from pointasnl_tf.clouds.formats.columns import (
+    check_numbers,
+    declared_types,
+    from_columns,
+    record_columns,
+    storable,
+    to_columns,
+    to_records,
+)
 from pointasnl_tf.clouds.formats.limits import check_count
-from pointasnl_tf.clouds.formats.numbers import line_ends, parse_numbers, write_rows
+from pointasnl_tf.clouds.formats.numbers import line_ends, narrowed, parse_numbers, write_rows
 from pointasnl_tf.clouds.formats.ply_header import Element, Header, Property
 from pointasnl_tf.clouds.formats.polygons import parse_faces, triangulate
 
@@ -42,12 +50,14 @@ def write(path: Path, cloud: PointCloud) -> None:
     if isinstance(cloud.source, PlySource):
         header, blocks = cloud.source.header, cloud.source.blocks
         vertex = next(element for element in header.elements if element.name == "vertex")
-        columns = to_columns(cloud, like={each.name: each.dtype for each in vertex.properties})
+        like = {each.name: each.dtype for each in vertex.properties}
     else:
-        header, blocks = _new_layout(cloud)
-        columns = to_columns(cloud, color_bytes=True)
+        (header, blocks), like = _new_layout(cloud), {}
+    columns = to_columns(cloud, like, color_bytes=not like)
+    check_numbers(columns)
     columns = {name: storable(values) for name, values in columns.items()}
-    vertex = Element("vertex", len(cloud), [Property(name, values.dtype) for name, values in columns.items()])
+    types = declared_types(columns, like if header.encoding == "ascii" else {})
+    vertex = Element("vertex", len(cloud), [Property(name, dtype) for name, dtype in types.items()])
     header = replace(header, elements=[vertex if each.name == "vertex" else each for each in header.elements])
     with path.open("wb") as file:
         file.write(header.encode())
@@ -91,13 +101,7 @@ def _text_columns(vertex: Element, block: np.ndarray) -> dict[str, np.ndarray]:
     rows = parse_numbers(block.tobytes())
     if rows.shape[1] != len(vertex.properties):
         raise ValueError(f"its header names {len(vertex.properties)} values a vertex, but a row has {rows.shape[1]}")
-    columns = {}
-    for each, values in zip(vertex.properties, rows.T, strict=True):
-        with np.errstate(invalid="ignore", over="ignore"):
-            narrow = values.astype(each.dtype)
-        # Text often has more digits than the declared type, as with map coordinates called `float`.
-        columns[each.name] = narrow if (narrow == values).all() else values
-    return columns
+    return {each.name: narrowed(values, each.dtype) for each, values in zip(vertex.properties, rows.T, strict=True)}
 
 
 def _split_binary(header: Header, body: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
