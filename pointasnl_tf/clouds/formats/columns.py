@@ -14,6 +14,11 @@ from pointasnl_tf.clouds.units import METERS_PER_UNIT, Unit
 _ROWS_IN_CACHE = 16384
 
 
+def row_runs(num_rows: int) -> list[slice]:
+    """Runs of rows that stay in the cache while their columns are copied one by one."""
+    return [slice(start, start + _ROWS_IN_CACHE) for start in range(0, num_rows, _ROWS_IN_CACHE)]
+
+
 def has_axes(names: Collection[str]) -> bool:
     return {"x", "y", "z"} <= set(map(canonical_name, names))
 
@@ -29,8 +34,9 @@ def axis_names(names: Collection[str]) -> list[str]:
 def from_columns(columns: Mapping[str, np.ndarray], **attributes: Any) -> PointCloud:
     axes = axis_names(columns)
     xyz = np.empty((len(columns[axes[0]]), 3))
-    for index, name in enumerate(axes):
-        xyz[:, index] = columns[name]
+    for rows in row_runs(len(xyz)):
+        for index, name in enumerate(axes):
+            xyz[rows, index] = columns[name][rows]
     fields = {name: values for name, values in columns.items() if name not in axes}
     return PointCloud(xyz, fields, unit=_unit_in_names(axes), **attributes)
 
@@ -57,8 +63,9 @@ def to_columns(
     fields = {cloud.fields.spelling(name) if like else name: values for name, values in cloud.fields.items()}
     if not like:
         return dict(zip("xyz", cloud.xyz.T, strict=True)) | fields
-    for name, values in zip(axis_names(like), cloud.xyz.T, strict=True):
-        fields[name] = narrowed(values, like[name])
+    axes = axis_names(like)
+    xyz = narrowed(cloud.xyz, np.result_type(*(like[name] for name in axes)))
+    fields.update(zip(axes, xyz.T, strict=True))
     return {name: fields[name] for name in like if name in fields} | fields
 
 
@@ -81,8 +88,7 @@ def to_records(columns: Mapping[str, np.ndarray], byte_order: Any = "<") -> np.n
     check_numbers(columns)
     types = [(name, values.dtype.newbyteorder(byte_order), values.shape[1:]) for name, values in columns.items()]
     records = np.empty(len(next(iter(columns.values()))), types)
-    for start in range(0, len(records), _ROWS_IN_CACHE):
-        rows = slice(start, start + _ROWS_IN_CACHE)
+    for rows in row_runs(len(records)):
         for name, values in columns.items():
             records[name][rows] = values[rows]
     return records

@@ -12,10 +12,12 @@ from laspy.vlrs.vlrlist import VLRList
 
 from pointasnl_tf.clouds.cloud import PointCloud
 from pointasnl_tf.clouds.fields import canonical_name
+from pointasnl_tf.clouds.formats.columns import row_runs
 from pointasnl_tf.clouds.formats.las_crs import stated_unit
 from pointasnl_tf.clouds.formats.limits import check_count
 
 _VLR_SIZE, _EVLR_SIZE = 54, 60
+_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}  # By point format. Each extra byte is one more.
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,9 @@ def read(path: Path) -> PointCloud:
 
 def coordinates(points: laspy.ScaleAwarePointRecord) -> np.ndarray:
     xyz = np.empty((len(points), 3))
-    for axis, name in enumerate("XYZ"):
-        xyz[:, axis] = points.array[name] * points.scales[axis] + points.offsets[axis]
+    for rows in row_runs(len(xyz)):
+        for axis, name in enumerate("XYZ"):
+            xyz[rows, axis] = points.array[name][rows] * points.scales[axis] + points.offsets[axis]
     return xyz
 
 
@@ -80,6 +83,8 @@ def _read_header(file: BinaryIO, size: int) -> laspy.LasHeader:
         raise ValueError("it is cut off or damaged within its header")
     file.seek(0)
     header = laspy.LasHeader.read_from(file)
+    if not (header.scales.all() and (np.abs([header.scales, header.offsets]) < 1e15).all()):
+        raise ValueError(f"its header is damaged: the scales are {header.scales} and the offsets {header.offsets}")
     points_end = header.start_of_first_evlr if header.number_of_evlrs else size
     if header.are_points_compressed and header.point_count:
         check_count(header.point_count, _compressed_room(file, header, size))
@@ -107,5 +112,17 @@ def _compressed_room(file: BinaryIO, header: laspy.LasHeader, size: int) -> int:
             vlr = lazrs.LazVlr(header.vlrs[header.vlrs.index("LasZipVlr")].record_data)
             chunks = lazrs.read_chunk_table(file, vlr)
             if vlr.item_size() == header.point_format.size and sum(length for _, length in chunks) <= size:
+                _check_layers(file, header, [length for _, length in chunks])
                 return sum(count for count, _ in chunks)
     raise ValueError("it is cut off or damaged: the table of its compressed chunks is missing")
+
+
+def _check_layers(file: BinaryIO, header: laspy.LasHeader, chunk_lengths: list[int]) -> None:
+    """In the newer formats a chunk is one raw point, a count, and the sizes of its layers, which lazrs allocates."""
+    point_format, start = header.point_format, header.offset_to_point_data + 8
+    for length in filter(None, chunk_lengths if point_format.id in _LAYERS else []):
+        file.seek(start + point_format.size + 4)
+        sizes = file.read(4 * (_LAYERS[point_format.id] + point_format.num_extra_bytes))
+        if np.frombuffer(sizes, "<u4", len(sizes) // 4).sum() > length:
+            raise ValueError("its compressed points are damaged")
+        start += length

@@ -44,8 +44,11 @@ def name_columns(values: Sequence[np.ndarray], columns: Sequence[str] | None) ->
 def _guess(values: Sequence[np.ndarray]) -> tuple[str, ...]:
     if len(values) < 3:
         raise ValueError(f"it has {len(values)} of the 3 columns of a cloud; if these are labels, give --label_suffix")
+    for number, column in enumerate(values, start=1):
+        if column.dtype == object:
+            raise ValueError(f"column {number} holds {column[0]!r}, no plain number; if it should, give --columns")
     fitting = []
-    if all(column.dtype.kind in "biuf" for column in values) and not _starts_with_row_numbers(values):
+    if not _starts_with_row_numbers(values):
         rows = np.random.default_rng(0).integers(len(values[0]), size=_SAMPLE_ROWS)
         sample = np.column_stack([column[rows] if len(column) > _SAMPLE_ROWS else column for column in values])
         sample = sample[np.isfinite(sample).all(axis=1), 3:].astype(np.float64)

@@ -11,6 +11,7 @@ from pointasnl_tf.clouds.formats.columns import (
     declared_types,
     from_columns,
     record_columns,
+    row_runs,
     storable,
     to_columns,
     to_records,
@@ -48,11 +49,11 @@ def read(path: Path) -> PointCloud:
 
 def write(path: Path, cloud: PointCloud) -> None:
     if isinstance(cloud.source, PlySource):
-        header, blocks = cloud.source.header, cloud.source.blocks
+        header, others = cloud.source.header, cloud.source.blocks
         vertex = next(element for element in header.elements if element.name == "vertex")
         like = {each.name: each.dtype for each in vertex.properties}
     else:
-        (header, blocks), like = _new_layout(cloud), {}
+        (header, others), like = _new_layout(cloud), {}
     columns = to_columns(cloud, like, color_bytes=not like)
     check_numbers(columns)
     columns = {name: storable(values) for name, values in columns.items()}
@@ -63,11 +64,13 @@ def write(path: Path, cloud: PointCloud) -> None:
         file.write(header.encode())
         for element in header.elements:
             if element is not vertex:
-                file.write(blocks[element.name].data)
+                file.write(others[element.name].data)
             elif header.encoding == "ascii":
                 write_rows(file, columns, " ")
             else:
-                file.write(to_records(columns, header.byte_order).view(np.uint8).data)
+                for rows in row_runs(len(cloud)):
+                    part = {name: values[rows] for name, values in columns.items()}
+                    file.write(to_records(part, header.byte_order).view(np.uint8).data)
 
 
 def _new_layout(cloud: PointCloud) -> tuple[Header, dict[str, np.ndarray]]:

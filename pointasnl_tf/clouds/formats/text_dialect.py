@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pointasnl_tf.clouds.formats.columns import has_axes
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)")
-COMMENT = re.compile(r"\s*(#(?!N/A)|//|%)\s*")
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]-?\d)|//|%)\s*")  # Not a spreadsheet's #VALUE! or ####.
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _DELIMITERS = (";", "\t", "|", ",", " ")  # A space stands for any run of white space. The first wins a tie.
 

@@ -60,6 +60,8 @@ def test_the_same_cloud_however_it_was_saved(tmp_path, monkeypatch, name):
     [
         (PLAIN.replace("0.001", "abc"), "line 3 has 'abc'"),
         (ROWS.replace("-1.25", "abc"), "line 1 has 'abc'"),
+        (PLAIN.replace("700003", "#VALUE!"), "line 4 has '#VALUE!'"),
+        (ROWS.replace("\n", "m\n"), "column 4 holds '2m'"),
         (ROWS.replace("-1.25,", ""), "line 1 has 3 values"),
         (PLAIN + "700000,45", "line 6 has 2 values"),
         (PLAIN.replace(",", ";").replace("700003", "700,003"), "line 4 has '700,003'.*decimal mark"),
