@@ -89,7 +89,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
 
     def prepare(self) -> None:
         """Writes the records unless they exist. An interruption leaves no half-made set."""
-        if self.is_prepared():
+        if self.data_path.exists():
             return
         root = Path(self.data_dir_root)
         root.mkdir(parents=True, exist_ok=True)

@@ -2,10 +2,11 @@
 
 from types import ModuleType
 
-from pointasnl_tf.experiments.commands import evaluate, prepare, train
+from pointasnl_tf.experiments.commands import evaluate, export, prepare, train
 
 COMMANDS: dict[str, ModuleType] = {
     "prepare": prepare,
     "train": train,
     "evaluate": evaluate,
+    "export": export,
 }

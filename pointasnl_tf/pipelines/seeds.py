@@ -20,4 +20,7 @@ def shuffled_index(seed: int, number: tf.Tensor, size: int) -> tf.Tensor:
     """Which of `size` items sample `number` takes: each pass over them is in a new random order. Costs O(1)."""
     number = tf.cast(number, tf.int64)
     key = tf.random.stateless_uniform([3], seed_for(seed, number // size, "order"), 0, 2**31, tf.int64)
-    return tf.random.experimental.index_shuffle(number % size, key, tf.constant(size - 1, tf.int64))
+    # The op is no permutation if its last index is a power of two. Then add an item, and pass over it.
+    last = tf.constant(size if (size - 1).bit_count() == 1 else size - 1, tf.int64)
+    shuffled = tf.raw_ops.RandomIndexShuffle(index=tf.stack([number % size, last]), seed=key, max_index=last, rounds=8)
+    return tf.where(shuffled[0] < size, shuffled[0], shuffled[1])

@@ -80,13 +80,11 @@ def _turn_and_tilt(axis: int, seed: int, number: tf.Tensor) -> tf.Tensor:
     return matrix
 
 
-def vote_view(shapes: tf.Tensor, vote: int) -> tf.Tensor:
+def vote_view(shapes: tf.Tensor, vote: int | tf.Tensor) -> tf.Tensor:
     """Vote 0 sees (B, N, 3 + C) shapes as they are, and each later one at its own scale and in its own order."""
-    if not vote:
-        return shapes
     scale = tf.random.stateless_uniform([], seed_for(0, vote, "vote scale"), 0.8, 1.25)
-    shapes = tf.gather(shapes, permutation(tf.shape(shapes)[1], seed_for(0, vote, "vote order")), axis=1)
-    return tf.concat([shapes[..., :3] * scale, shapes[..., 3:]], axis=-1)
+    view = tf.gather(shapes, permutation(shapes.shape[1], seed_for(0, vote, "vote order")), axis=1)
+    return tf.where(tf.equal(vote, 0), shapes, tf.concat([view[..., :3] * scale, view[..., 3:]], axis=-1))
 
 
 def with_noise(shape: tf.Tensor, count: int, number: int | tf.Tensor) -> tf.Tensor:

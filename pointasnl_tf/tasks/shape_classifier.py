@@ -63,8 +63,7 @@ class ShapeClassifier(Task):
         self.uniform = uniform
         signature = [tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(features)], tf.float32)]
         self._preprocess = tf.function(self.preprocess, input_signature=signature, autograph=False)
-        batch = tf.TensorSpec([None, None, 3 + len(features)], tf.float32)
-        self._classify = tf.function(self.classify, input_signature=[batch], autograph=False)
+        self._classify = tf.function(self.classify, autograph=False)
 
     @classmethod
     def from_shapes(
@@ -90,9 +89,27 @@ class ShapeClassifier(Task):
         """One raw shape, float64 (N, 3) and float32 (N, C), as the network's input (num_points, 3 + C)."""
         return fit_shape(points, features, self.num_points, self.uniform)
 
-    def classify(self, inputs: tf.Tensor) -> tf.Tensor:
-        """The class probabilities of a batch of preprocessed shapes."""
-        return tf.nn.softmax(tf.cast(self(inputs, training=False), tf.float32))
+    def classify(self, inputs: tf.Tensor, num_votes: int = 1) -> tf.Tensor:
+        """The class probabilities of a batch of preprocessed shapes, as the mean of `num_votes` views."""
+
+        def vote(number: int | tf.Tensor) -> tf.Tensor:
+            return tf.nn.softmax(tf.cast(self(vote_view(inputs, number), training=False), tf.float32))
+
+        if num_votes == 1:
+            return vote(0)
+        votes = tf.map_fn(vote, tf.range(num_votes), fn_output_signature=tf.float32, parallel_iterations=1)
+        return tf.reduce_mean(votes, axis=0)
+
+    def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
+        def answer() -> tuple[tf.Tensor, tf.Tensor]:
+            probabilities = self.classify(self.preprocess(points, features)[None], num_votes)[0]
+            return tf.argmax(probabilities, output_type=tf.int32), probabilities
+
+        has_points = tf.reduce_any(tf.reduce_all(tf.math.is_finite(points), axis=1))
+        return tf.cond(has_points, answer, lambda: (tf.constant(-1), tf.zeros(len(self.classes))))
+
+    def describe_points(self) -> dict[str, Any]:
+        return {"unit": "any", "up": self.up}
 
     def label(self, shape: Shape, num_votes: int = 1, up: str | None = None) -> int:
         """The class id of one shape. Pass `up` if its upward axis is not that of the training data."""
@@ -180,8 +197,8 @@ class ShapeClassifier(Task):
             raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
         inputs, results = iter(inputs), [np.empty((0, len(self.classes)), np.float32)]
         while batch := list(itertools.islice(inputs, self.recipe.batch_size)):
-            views = (vote_view(tf.stack(batch), vote) for vote in range(num_votes))
-            results.append(np.mean([self._classify(view) for view in views], axis=0))
+            spec = tf.TensorSpec([None, *batch[0].shape])  # One trace serves every batch size.
+            results.append(self._classify.get_concrete_function(spec, num_votes)(tf.stack(batch), num_votes).numpy())
         return np.concatenate(results)
 
 

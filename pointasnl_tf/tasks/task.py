@@ -4,15 +4,18 @@ import dataclasses
 import math
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import training
 from pointasnl_tf.clouds import atomic_path
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.tasks.class_table import ClassTable
+from pointasnl_tf.tasks.export import export
 
 FORMAT_VERSION = 1
 
@@ -32,8 +35,8 @@ class Task(keras.Model):
     Calling a task maps a batch from `dataset` to one logit per class. Labels in a batch are class indices, with -1
     for what counts in neither the loss nor the scores.
 
-    A subclass defines `training_stream`, `evaluation_samples`, `score` and `label`, and adds its own arguments to
-    `get_config`.
+    A subclass defines `training_stream`, `evaluation_samples`, `score`, `predict_points` and `label`, names its
+    input fields in `features`, and adds its own arguments to `get_config`.
 
     Args:
         network: Maps (batch, points, 3 + channels) to logits. Outputs beyond the number of classes must come first,
@@ -76,6 +79,26 @@ class Task(keras.Model):
         """Labels whole clouds as `label` does, and scores the result."""
         raise NotImplementedError
 
+    def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
+        """All that `label` and an export do with one raw cloud, in TensorFlow.
+
+        Args:
+            points: float64 (N, 3), in metres. N may be 0, and rows may be NaN.
+            features: float32 (N, C), as `PointCloud.features(self.features)` gives them.
+
+        Returns:
+            Class indices, -1 where there is no answer, and probabilities with one more axis.
+        """
+        raise NotImplementedError
+
+    def describe_points(self) -> dict[str, Any]:
+        """What a client must know about the coordinates."""
+        return {"unit": "metre", "up": "z"}
+
+    def example_points(self) -> np.ndarray:
+        """float64 (N, 3) points that `predict_points` accepts, to warm a server up with."""
+        return np.random.default_rng(0).random((1024, 3)).round(3)
+
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         return self.network(inputs, training=training)[..., -len(self.classes) :]
 
@@ -101,7 +124,7 @@ class Task(keras.Model):
         if loss == "recipe":
             loss = training.CrossEntropy(self.class_weights, self.recipe.label_smoothing)
         if metrics == "recipe":
-            metrics = [training.ConfusionScores(len(self.classes))]
+            metrics = [training.ConfusionScore(len(self.classes), name) for name in ("accuracy", "mean_iou")]
         super().compile(optimizer=optimizer, loss=loss, metrics=metrics, **kwargs)
 
     @property
@@ -144,6 +167,19 @@ class Task(keras.Model):
             raise FileExistsError(f"{filepath} exists already.")
         with atomic_path(filepath) as temporary:
             super().save(temporary, **kwargs)
+
+    def export(
+        self, filepath: str | os.PathLike, format: str = "tf_saved_model", ops: str = "portable", num_votes: int = 1
+    ) -> Path:
+        """Writes a SavedModel that labels raw points, and returns its folder.
+
+        Args:
+            filepath: A new version's folder, as in `serving/rooms/1`, or the model's, which gets the next number.
+            ops: "portable" for stock TF Serving, or "compiled" for a process that loads our op library.
+        """
+        if format != "tf_saved_model":
+            raise ValueError(f"A task exports as tf_saved_model, not as {format}.")
+        return export(self, filepath, ops, num_votes)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -7,14 +7,19 @@ import tensorflow as tf
 
 
 @keras.saving.register_keras_serializable("pointasnl")
-class ConfusionScores(keras.metrics.Metric):
-    """`accuracy`, `mean_class_accuracy` and `mean_iou` of logits (..., classes) against class indices (...).
+class ConfusionScore(keras.metrics.Metric):
+    """The score called `name`, one of `NAMES`, of logits (..., classes) against class indices (...).
 
     Negative labels and those with a sample weight of 0 are left out; all others count once.
     """
 
-    def __init__(self, num_classes: int, name: str = "scores") -> None:
+    NAMES = ("accuracy", "mean_class_accuracy", "mean_iou")
+
+    def __init__(self, num_classes: int, name: str = "mean_iou") -> None:
+        if name not in self.NAMES:
+            raise ValueError(f"name must be one of {', '.join(self.NAMES)}, not {name!r}.")
         super().__init__(name=name)
+        self._direction = "up"  # Tells callbacks that monitor it that more is better.
         self.num_classes = num_classes
         # float32 would stop counting at 2**24 points.
         self.confusion = self.add_variable((num_classes, num_classes), "zeros", dtype="float64", name="confusion")
@@ -28,16 +33,14 @@ class ConfusionScores(keras.metrics.Metric):
         counts = tf.math.unsorted_segment_sum(tf.ones_like(pairs), pairs, self.num_classes**2)
         self.confusion.assign_add(tf.cast(tf.reshape(counts, self.confusion.shape), tf.float64))
 
-    def result(self) -> dict[str, tf.Tensor]:
+    def result(self) -> tf.Tensor:
         confusion = tf.convert_to_tensor(self.confusion)
         hits, support = tf.linalg.diag_part(confusion), tf.reduce_sum(confusion, axis=1)
-        present = tf.reduce_sum(tf.sign(support))
         share = tf.math.divide_no_nan
-        return {
-            "accuracy": share(tf.reduce_sum(hits), tf.reduce_sum(support)),
-            "mean_class_accuracy": share(tf.reduce_sum(share(hits, support)), present),
-            "mean_iou": share(tf.reduce_sum(share(hits, support + tf.reduce_sum(confusion, axis=0) - hits)), present),
-        }
+        if self.name == "accuracy":
+            return share(tf.reduce_sum(hits), tf.reduce_sum(support))
+        whole = support + tf.reduce_sum(confusion, axis=0) - hits if self.name == "mean_iou" else support
+        return share(tf.reduce_sum(share(hits, whole)), tf.reduce_sum(tf.sign(support)))
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name, "num_classes": self.num_classes}

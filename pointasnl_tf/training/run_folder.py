@@ -82,10 +82,14 @@ class RunFolder:
         if not self.is_chief:
             return
         # The best comes first: a run killed between the two repeats the epoch, and finds it best again.
-        task.save(self.best if is_best else self.latest)
-        if is_best:
-            with atomic_path(self.latest) as temporary:
-                shutil.copyfile(self.best, temporary)
+        first = self.best if is_best else self.latest
+        try:
+            task.save(first)
+            if is_best:
+                with atomic_path(self.latest) as temporary:
+                    shutil.copyfile(self.best, temporary)
+        except OSError as error:
+            raise OSError(f"Cannot save {first}: {error.strerror or error}. The last checkpoint is intact.") from error
 
     def log(self, line: str) -> None:
         if self.is_chief:
