@@ -4,7 +4,7 @@ from pointasnl_tf.clouds.atomic import atomic_path
 from pointasnl_tf.clouds.cloud import PointCloud
 from pointasnl_tf.clouds.drawing import draw
 from pointasnl_tf.clouds.fields import COLOR, NORMAL, expand_names
-from pointasnl_tf.clouds.folders import find_files
+from pointasnl_tf.clouds.folders import Files, find_files
 from pointasnl_tf.clouds.formats.numbers import read_numbers
 from pointasnl_tf.clouds.meshes import sample_surface, surface_area
 from pointasnl_tf.clouds.palette import class_colors
@@ -14,6 +14,7 @@ from pointasnl_tf.clouds.writing import write
 __all__ = [
     "COLOR",
     "NORMAL",
+    "Files",
     "PointCloud",
     "as_cloud",
     "atomic_path",

@@ -28,7 +28,7 @@ def write(
 
     Args:
         predictions: (N,) class ids, for the new field `prediction`. In LAS they go into `classification`, whose
-            earlier values move to `original_classification`.
+            earlier values move to `original_classification`; withheld points keep their class.
         confidence: (N,) values for the new field `confidence`. A new field whose name is taken gets a number.
         color_by_class: colours the points by `predictions`, or else by their labels. Earlier colours move to
             `original_red`, `original_green` and `original_blue`.
@@ -36,6 +36,8 @@ def write(
     path = Path(path)
     check_output(path, cloud.path)
     is_las = path.suffix.lower() in LAS_SUFFIXES
+    if predictions is not None and is_las and "withheld" in cloud and "classification" in cloud:
+        predictions = np.where(cloud["withheld"], cloud["classification"], predictions)
     if color_by_class:
         cloud = _colored(cloud, cloud.labels if predictions is None else predictions, is_las)
     if predictions is not None:

@@ -1,0 +1,89 @@
+"""Whether a cloud is in the units that a scene segmenter was trained in."""
+
+import copy
+import functools
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pointasnl_tf.clouds import PointCloud
+from pointasnl_tf.clouds.spacing import point_spacing, sample_points
+from pointasnl_tf.clouds.units import METERS_PER_UNIT, Unit
+from pointasnl_tf.pipelines import Encoding
+
+logger = logging.getLogger(__name__)
+
+_MIN_POINTS = 1000  # Fewer say too little about their scale.
+_UNIT_ADVICE = f"State its unit with --unit (unit= in clouds.read): {', '.join(METERS_PER_UNIT)} or deg."
+
+
+def checked(cloud: PointCloud, cell_size: float, encoding: Encoding, settings: Mapping[str, Any]) -> PointCloud:
+    """The `usable` cloud. A scale that is plainly off is refused, unless the cloud states its unit.
+
+    Args:
+        settings: The task's `provenance.settings`, which may hold the `unit` of the training files and their `spacing`.
+    """
+    is_stated = cloud.unit is not None
+    cloud = usable(cloud, settings.get("unit"))
+    sample = sample_points(cloud.xyz)
+    if len(np.unique(sample @ (1, np.e, np.pi))) < _MIN_POINTS:
+        return cloud
+    spacing, trained = point_spacing(cloud.xyz), settings.get("spacing")
+    width = _extent(sample)[:2].max()
+    sparser = spacing / max(trained or 0, cell_size)
+    denser = (trained or 0) / spacing
+    if width < 3 * cell_size:
+        is_plain, fault = True, f"it is {width:.2g} m wide, and the model works in cells of {cell_size:.2g} m"
+    elif sparser > 2.5 or denser > 2.5:
+        is_plain = sparser > 10 or denser > 30
+        fault = f"its points lie {spacing:.2g} m apart, and the model expects about {trained or cell_size:.2g} m"
+    else:
+        is_plain, fault = False, ""
+    if is_plain and not is_stated:
+        raise ValueError(f"{cloud.name} is not at the model's scale: {fault}. {_UNIT_ADVICE}")
+    if fault:
+        _warn_once(f"{cloud.name}: {fault}, so labels may be poor. {'' if is_stated else _UNIT_ADVICE}")
+    if trained:
+        _check_features(cloud, encoding)
+    return cloud
+
+
+def usable(cloud: PointCloud, default_unit: str | None = None) -> PointCloud:
+    """The cloud in metres, with NaN as the position of each point that LAS calls withheld."""
+    cloud = copy.copy(cloud)
+    cloud.unit = cloud.unit or (Unit.named(default_unit) if default_unit else None)
+    if "withheld" in cloud and cloud["withheld"].any():
+        cloud.xyz = np.where(cloud["withheld"][:, None], np.nan, cloud.xyz)
+    return cloud.in_meters()
+
+
+def refuse_degrees(cloud: PointCloud) -> None:
+    """Longitude and latitude that pass for metres make a needle of a landscape."""
+    sample = sample_points(cloud.xyz)
+    if cloud.unit is None and len(sample) >= _MIN_POINTS and (np.abs(sample[:, :2]) <= 360).all():
+        *flat, height = _extent(sample)
+        if max(flat) < min(height / 100, 1):
+            raise ValueError(f"{cloud.name} is {max(flat):.2g} wide and {height:.2g} high: degrees? {_UNIT_ADVICE}")
+
+
+def _extent(sample: np.ndarray) -> np.ndarray:
+    return np.ptp(np.percentile(sample, [1, 99], axis=0), axis=0)
+
+
+def _check_features(cloud: PointCloud, encoding: Encoding) -> None:
+    """Features that were worked out from data had a mean of 0 and a deviation of 1 in training."""
+    values = cloud.select(slice(None, None, -(-len(cloud) // 5000))).features(encoding.names)
+    for feature, column in zip(encoding.features, values.T, strict=True):
+        seen = (column - feature.offset) * feature.scale
+        if abs(np.median(seen)) > 10 or (seen.std() < 0.01 and abs(seen.mean()) > 1):
+            _warn_once(
+                f"{cloud.name}: {feature.name} runs from {column.min():.4g} to {column.max():.4g}, but lay around "
+                f"{feature.offset:.4g} in training, so labels may be poor. Rescale it, or train with other --features."
+            )
+
+
+@functools.lru_cache(maxsize=1024)
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message.strip())
