@@ -1,0 +1,25 @@
+"""Tensor functions. Each has a portable definition in stock TensorFlow ops, and most have a compiled kernel.
+
+The names here are public. The fused ops that the layers are made of are in this package's other modules.
+"""
+
+from pointasnl_tf.ops.form import use
+from pointasnl_tf.ops.grouping import group, group_max, group_sum
+from pointasnl_tf.ops.interpolation import interpolate, interpolation_weights
+from pointasnl_tf.ops.library import instruction_set, library_files
+from pointasnl_tf.ops.neighbors import ball_query, knn
+from pointasnl_tf.ops.sampling import farthest_point_sample
+
+__all__ = [
+    "ball_query",
+    "farthest_point_sample",
+    "group",
+    "group_max",
+    "group_sum",
+    "instruction_set",
+    "interpolate",
+    "interpolation_weights",
+    "knn",
+    "library_files",
+    "use",
+]

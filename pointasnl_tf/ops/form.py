@@ -1,0 +1,52 @@
+"""The choice between an op's compiled kernel and its portable definition."""
+
+import contextlib
+import contextvars
+import inspect
+from collections.abc import Iterator
+from typing import Literal
+
+import tensorflow as tf
+
+Form = Literal["compiled", "portable"]
+
+_chosen: contextvars.ContextVar[Form | None] = contextvars.ContextVar("form", default=None)
+_EXPORTERS = ("keras.src.export.", "tensorflow.python.saved_model.save")
+
+
+@contextlib.contextmanager
+def use(form: Form) -> Iterator[None]:
+    """Picks the form of the ops that run, or are traced, inside the scope.
+
+    Outside any scope, ops are compiled unless the machine has a GPU or a SavedModel is being written. Inside
+    `use("compiled")` they are compiled then too. XLA and types other than float32 always get the portable form.
+    A function that was traced earlier keeps the form that it was traced with.
+    """
+    if form not in ("compiled", "portable"):
+        raise ValueError(f'form must be "compiled" or "portable", not {form!r}')
+    token = _chosen.set(form)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def is_compiled(tensor: tf.Tensor) -> bool:
+    """Whether an op on this tensor should run its compiled kernel."""
+    chosen = _chosen.get()
+    if chosen == "portable" or tensor.dtype != tf.float32:
+        return False
+    tracing = not tf.executing_eagerly()
+    if tracing and tf.__internal__.get_enclosing_xla_context() is not None:
+        return False
+    return chosen == "compiled" or not (tf.config.get_visible_devices("GPU") or (tracing and _is_exporting()))
+
+
+def _is_exporting() -> bool:
+    # Keras traces a model before TensorFlow's saver starts, and sets no flag: only the stack tells.
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_globals.get("__name__", "").startswith(_EXPORTERS):
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,44 @@
+"""Farthest point sampling."""
+
+import tensorflow as tf
+
+from pointasnl_tf.ops import checks, library
+from pointasnl_tf.ops.form import is_compiled
+
+
+def farthest_point_sample(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf.Tensor:
+    """Picks points one by one, each the farthest from those picked before.
+
+    It starts at index 0, and repeats index 0 once every position is taken. Ties go to the lowest index.
+
+    Args:
+        points: (batch, points, 3), finite.
+
+    Returns:
+        (batch, num_samples) int32 indices.
+    """
+    points = tf.stop_gradient(checks.as_points("points", points))
+    num_samples = checks.as_count("num_samples", num_samples)
+    if is_compiled(points):
+        samples = library.run("farthest_point_sample", points, num_samples)
+    else:
+        samples = _portable(checks.not_empty(checks.finite("points", points), num_samples), num_samples)
+    return library.shaped(samples, points.shape[0], num_samples)
+
+
+def _portable(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf.Tensor:
+    columns = tf.unstack(points, axis=2)
+    batch = checks.size_of(points, 0)
+
+    def take(i: tf.Tensor, last: tf.Tensor, distances: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        dx, dy, dz = (tf.math.squared_difference(c, tf.gather(c, last[:, None], batch_dims=1)) for c in columns)
+        distances = tf.minimum(distances, dx + dy + dz)
+        last = tf.math.top_k(distances).indices[:, 0]  # Unlike argmax, it promises the lowest index.
+        return i + 1, last, distances, tf.tensor_scatter_nd_update(samples, [[i]], [last])
+
+    start = (1, tf.zeros([batch], tf.int32), columns[0] * 0 + float("inf"), tf.zeros([num_samples, batch], tf.int32))
+    end = tf.where(tf.size(points) > 0, num_samples, 0)
+    return tf.transpose(tf.while_loop(lambda i, *_: i < end, take, start)[-1])
+
+
+tf.no_gradient("PointasnlFarthestPointSample")

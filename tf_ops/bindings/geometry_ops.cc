@@ -1,0 +1,50 @@
+#include <cmath>
+
+#include "../kernels/geometry.h"
+#include "call.h"
+
+namespace pointasnl {
+namespace {
+
+Clouds read_clouds(Call& call, const char* name, Dim& batch) {
+  Dim count(name);
+  const float* xyz = call.input(name, {batch, count, 3});
+  int non_finite = 0;
+  for (Index i = 0; i < batch * count * 3; ++i) non_finite |= !std::isfinite(xyz[i]);
+  if (non_finite) refuse(std::string(name) + " must be finite, and holds NaN or infinity");
+  return {xyz, batch, count};
+}
+
+void require_points(Clouds points, Index answers_per_cloud) {
+  if (points.count == 0 && points.batch > 0 && answers_per_cloud > 0) refuse("points must not be an empty cloud");
+}
+
+POINTASNL_OP(FarthestPointSample, "points: float, num_samples: int32", "samples: int32") {
+  Dim batch("batch");
+  const Clouds points = read_clouds(call, "points", batch);
+  const Index num_samples = call.count("num_samples");
+  require_points(points, num_samples);
+  farthest_point_sample(points, num_samples, call.output<int32_t>({batch, num_samples}));
+}
+
+POINTASNL_OP(Knn, "points: float, queries: float, k: int32", "distances: float, neighbors: int32") {
+  Dim batch("batch");
+  const Clouds points = read_clouds(call, "points", batch), queries = read_clouds(call, "queries", batch);
+  const Index k = call.count("k");
+  require_points(points, queries.count * k);
+  float* distances = call.output({batch, queries.count, k});
+  knn(points, queries, k, distances, call.output<int32_t>({batch, queries.count, k}));
+}
+
+POINTASNL_OP(BallQuery, "points: float, queries: float, radius: float, k: int32", "neighbors: int32") {
+  Dim batch("batch");
+  const Clouds points = read_clouds(call, "points", batch), queries = read_clouds(call, "queries", batch);
+  const float radius = call.scalar("radius");
+  if (!(radius >= 0)) refuse("radius must not be negative or NaN");
+  const Index k = call.count("k");
+  require_points(points, queries.count * k);
+  ball_query(points, queries, radius, k, call.output<int32_t>({batch, queries.count, k}));
+}
+
+}  // namespace
+}  // namespace pointasnl

@@ -1,0 +1,147 @@
+// Dense maps, normalisation, activation and dropout.
+#include "../kernels/dense.h"
+#include "../kernels/elementwise.h"
+#include "../kernels/normalization.h"
+#include "arguments.h"
+
+namespace pointasnl {
+namespace {
+
+// Reads the list of inputs and the kernel. `others` counts the op's inputs after those.
+Dense read_dense(Call& call, const LeadingAxes& axes, int others) {
+  Dense map{{}, nullptr, axes.rows, 0};
+  Index depth = 0;
+  for (int i = 0; i < call.num_inputs() - 1 - others; ++i) {
+    Dim width("channels");
+    const float* data = call.input("inputs", axes.with(width));
+    map.inputs.push_back({data, width});
+    depth += width;
+  }
+  Dim units("units");
+  map.kernel = call.input("kernel", {depth, units});
+  map.units = units;
+  return map;
+}
+
+#define DENSE "inputs: N * float, kernel: float"
+
+POINTASNL_OP(Dense, DENSE ", addend: float, affine: float, slope: float", "output: float") {
+  const LeadingAxes axes(call, "inputs");
+  const Dense map = read_dense(call, axes, 3);
+  const float* addend = call.optional("addend", axes.with(map.units));
+  const float* affine = call.optional("affine", {2, map.units});
+  const float slope = call.scalar("slope");
+  dense(map, addend, affine, slope, call.output(axes.shape(map.units)), nullptr);
+}
+
+POINTASNL_OP(DenseWithSums, DENSE ", addend: float", "output: float, sums: double") {
+  const LeadingAxes axes(call, "inputs");
+  const Dense map = read_dense(call, axes, 1);
+  const float* addend = call.optional("addend", axes.with(map.units));
+  float* output = call.output(axes.shape(map.units));
+  dense(map, addend, nullptr, 1, output, call.output<double>({3, map.units}));
+}
+
+POINTASNL_OP(DenseGrad, DENSE ", gradient: float", "input_gradients: N * float, kernel_gradient: float") {
+  const LeadingAxes axes(call, "inputs");
+  const Dense map = read_dense(call, axes, 1);
+  const float* gradient = call.input("gradient", axes.with(map.units));
+  std::vector<float*> input_gradients;
+  Index depth = 0;
+  for (const DenseInput& input : map.inputs) {
+    input_gradients.push_back(call.output(axes.shape(input.width)));
+    depth += input.width;
+  }
+  dense_gradient(map, gradient, input_gradients, call.output({depth, map.units}));
+}
+
+POINTASNL_OP(AddSumsGrad, "values: float, gradient: float, sums_gradient: double", "values_gradient: float") {
+  const LeadingAxes axes(call, "values");
+  Dim width("channels");
+  const float* values = call.input("values", axes.with(width));
+  const float* gradient = call.input("gradient", axes.with(width));
+  const double* sums_gradient = call.input<double>("sums_gradient", {3, width});
+  add_sums_gradient(values, gradient, sums_gradient, axes.rows, width, call.output(axes.shape(width)));
+}
+
+struct Activation {
+  explicit Activation(Call& call)
+      : axes(call, "values"),
+        values(call.input("values", axes.with(width))),
+        affine(call.input("affine", {2, width})),
+        slope(call.scalar("slope")) {}
+  Dim width{"channels"};
+  LeadingAxes axes;
+  const float *values, *affine;
+  float slope;
+};
+
+#define ACTIVATION "values: float, affine: float, slope: float"
+
+POINTASNL_OP(Activate, ACTIVATION, "output: float") {
+  Activation in(call);
+  activate(in.values, in.affine, in.slope, in.axes.rows, in.width, call.output(in.axes.shape(in.width)));
+}
+
+POINTASNL_OP(ActivateGrad, ACTIVATION ", gradient: float", "values_gradient: float, affine_gradient: float") {
+  Activation in(call);
+  const float* gradient = call.input("gradient", in.axes.with(in.width));
+  float* values_gradient = call.output(in.axes.shape(in.width));
+  activate_gradient(in.values, in.affine, in.slope, gradient, in.axes.rows, in.width, values_gradient,
+                    call.output({2, in.width}));
+}
+
+Normalization read_normalization(Call& call) {
+  Dim width("channels");
+  return {call.input("gamma", {width}),
+          call.input("beta", {width}),
+          call.input("bias", {width}),
+          call.input("moving_mean", {width}),
+          call.input("moving_variance", {width}),
+          call.scalar("epsilon"),
+          width};
+}
+
+#define NORMALIZATION \
+  "gamma: float, beta: float, bias: float, moving_mean: float, moving_variance: float, epsilon: float"
+
+POINTASNL_OP(AffineFromMoving, NORMALIZATION, "affine: float") {
+  const Normalization norm = read_normalization(call);
+  affine_from_moving(norm, call.output({2, norm.width}));
+}
+
+POINTASNL_OP(AffineFromSums, NORMALIZATION ", sums: double, momentum: float, unbiased: int32",
+             "affine: float, next_mean: float, next_variance: float") {
+  const Normalization norm = read_normalization(call);
+  const double* sums = call.input<double>("sums", {3, norm.width});
+  const float momentum = call.scalar("momentum");
+  const bool unbiased = call.scalar<int32_t>("unbiased");
+  float *affine = call.output({2, norm.width}), *next_mean = call.output({norm.width});
+  affine_from_sums(norm, sums, momentum, unbiased, affine, next_mean, call.output({norm.width}));
+}
+
+POINTASNL_OP(AffineFromSumsGrad, "gamma: float, epsilon: float, sums: double, gradient: float",
+             "gamma_gradient: float, beta_gradient: float, bias_gradient: float, sums_gradient: double") {
+  Dim width("channels");
+  const float* gamma = call.input("gamma", {width});
+  const float epsilon = call.scalar("epsilon");
+  const double* sums = call.input<double>("sums", {3, width});
+  const float* gradient = call.input("gradient", {2, width});
+  float *gamma_gradient = call.output({width}), *beta_gradient = call.output({width});
+  std::fill_n(call.output({width}), Index(width), 0.f);  // The batch's mean cancels the bias.
+  affine_from_sums_gradient(sums, gamma, epsilon, width, gradient, call.output<double>({3, width}), gamma_gradient,
+                            beta_gradient);
+}
+
+POINTASNL_OP(Dropout, "values: float, key: int32, threshold: int32, scale: float", "output: float") {
+  const Shape shape = call.next_shape();
+  const float* values = call.input("values", Pattern(shape.begin(), shape.end()));
+  const uint32_t* key = call.input<uint32_t>("key", {2});
+  const uint32_t threshold = call.scalar<uint32_t>("threshold");
+  const float scale = call.scalar("scale");
+  const Index size = std::accumulate(shape.begin(), shape.end(), Index(1), std::multiplies<>());
+  dropout(values, key, threshold, scale, size, call.output(shape));
+}
+
+}  // namespace
+}  // namespace pointasnl

@@ -1,0 +1,26 @@
+// Sampling and neighbour search. Squared distances are (dx² + dy²) + dz² in float32 with no fused multiply-add, and
+// ties go to the lowest index, so every instruction set and thread count gives the portable definitions' answers.
+#pragma once
+
+#include "index.h"
+
+namespace pointasnl {
+
+// (batch, count, 3), finite.
+struct Clouds {
+  const float* xyz;
+  Index batch, count;
+  const float* cloud(Index i) const { return xyz + 3 * i * count; }
+};
+
+// samples: (batch, num_samples). Starts at point 0, and repeats it once every position is taken.
+void farthest_point_sample(Clouds points, Index num_samples, int32_t* samples);
+
+// distances, neighbors: (batch, queries, k), nearest first. Missing neighbours are index 0 at infinite distance.
+void knn(Clouds points, Clouds queries, Index k, float* distances, int32_t* neighbors);
+
+// neighbors: (batch, queries, k), the first k points strictly within the radius. Short lists repeat their first
+// hit, and empty ones hold index 0.
+void ball_query(Clouds points, Clouds queries, float radius, Index k, int32_t* neighbors);
+
+}  // namespace pointasnl
