@@ -2,7 +2,15 @@
 
 import importlib
 import importlib.metadata
+import os
+import sys
+from pathlib import Path
 from types import ModuleType
+
+if sys.argv and Path(sys.argv[0]).name == "pointasnl":
+    # TensorFlow reads these as it is imported, which is before the command's own code runs.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Our kernels do that work, and its notice obeys no log level.
 
 from pointasnl_tf import clouds, layers, models, ops, pipelines, tasks, training
 

@@ -1,0 +1,7 @@
+"""Networks: (batch, points, 3 + feature_channels) in, logits out."""
+
+from pointasnl_tf.models.classifier import PointASNLClassifier
+from pointasnl_tf.models.release_checkpoint import load_release_checkpoint
+from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLSegmenter
+
+__all__ = ["DeepPointASNLSegmenter", "PointASNLClassifier", "PointASNLSegmenter", "load_release_checkpoint"]

@@ -1,0 +1,43 @@
+"""One feature vector for a whole cloud."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from pointasnl_tf import ops
+from pointasnl_tf.layers.base import Shape, serializable
+from pointasnl_tf.layers.block import Block
+from pointasnl_tf.ops.checks import size_of
+
+
+@serializable
+class GlobalPooling(Block):
+    """PointNet's summary of a cloud: output = max over points of mlp([points, features]).
+
+    Call arguments:
+        points: (batch, points, 3)
+        features: (batch, points, channels)
+
+    Returns:
+        (batch, widths[-1])
+    """
+
+    def __init__(self, widths: Sequence[int], l2: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(l2, **kwargs)
+        if not widths:
+            raise ValueError("widths must hold at least one width")
+        self.widths = tuple(widths)
+
+    def build(self, points_shape: Shape, features_shape: Any) -> None:
+        self.mlp = self.add_units("mlp", 3 + features_shape[-1], self.widths)
+
+    def compute_output_shape(self, points_shape: Shape, features_shape: Shape) -> Shape:
+        return (points_shape[0], self.widths[-1])
+
+    def call(self, points: tf.Tensor, features: tf.Tensor, training: bool = False) -> tf.Tensor:
+        output = [points, features]
+        for unit in self.mlp:
+            output = unit(output, training=training)
+        batch, count = size_of(points, 0), size_of(points, 1)
+        return tf.squeeze(ops.group_max(output, tf.broadcast_to(tf.range(count), [batch, 1, count])), axis=1)

@@ -1,0 +1,27 @@
+"""The loss that keeps shifted centers apart."""
+
+import tensorflow as tf
+
+from pointasnl_tf import ops
+
+_BANDWIDTH = 0.03
+
+
+def repulsion_loss(centers: tf.Tensor, radius: float = 0.07) -> tf.Tensor:
+    """The release's repulsion term: the mean of radius - d * exp(-d² / 0.03²).
+
+    d runs over each center's distances to the 2nd to 5th nearest of the 20 that `ball_query` lists, repeats included.
+
+    Args:
+        centers: (batch, centers, 3)
+    """
+    ball = ops.ball_query(centers, centers, radius, 20)
+    closeness = -_squared_distances(tf.stop_gradient(centers), ball)
+    nearest = tf.gather(ball, tf.math.top_k(closeness, 5).indices[:, :, 1:], batch_dims=2)
+    squared = tf.maximum(_squared_distances(centers, nearest), 1e-12)
+    terms = radius - tf.sqrt(squared) * tf.exp(-squared / _BANDWIDTH**2)
+    return tf.math.divide_no_nan(tf.reduce_sum(terms), tf.cast(tf.size(terms), terms.dtype))
+
+
+def _squared_distances(centers: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.math.squared_difference(ops.group(centers, neighbors), centers[:, :, None]), axis=3)

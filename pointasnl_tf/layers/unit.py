@@ -1,0 +1,168 @@
+"""A dense map, batch normalisation and an activation."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from pointasnl_tf.layers.base import Layer, Shape, serializable
+from pointasnl_tf.ops.dense import dense, dense_with_sums
+from pointasnl_tf.ops.edges import Edges, edge_dense, edge_sums
+from pointasnl_tf.ops.normalization import Normalization, activate, affine_from_moving, affine_from_sums
+
+
+@serializable
+class HalfSquares(keras.regularizers.Regularizer):
+    """factor * sum(w²) / 2, in one pass over the weights."""
+
+    def __init__(self, factor: float) -> None:
+        self.factor = factor
+
+    def __call__(self, weights: tf.Tensor) -> tf.Tensor:
+        return self.factor * tf.nn.l2_loss(weights)
+
+    def get_config(self) -> dict[str, float]:
+        return {"factor": self.factor}
+
+
+def add_kernel(layer: Layer, name: str, shape: tuple[int, int], fans: int, l2: float) -> keras.Variable:
+    """Adds a Glorot-uniform kernel, given the sum of its fan-in and fan-out."""
+    limit = math.sqrt(6 / fans)
+    initializer = keras.initializers.RandomUniform(-limit, limit)
+    return layer.add_weight(shape, initializer, regularizer=HalfSquares(l2) if l2 else None, autocast=False, name=name)
+
+
+@serializable
+class Unit(Layer):
+    """A dense map with a bias, batch normalisation over all axes but the last, and an activation.
+
+        output = leaky_relu(normalize(concat(inputs) @ kernel + addend + bias))
+
+    Args:
+        units: Output channels.
+        slope: Of the activation below zero. 0 is ReLU, and 1 no activation.
+        normalize: False leaves a plain dense map.
+        unbiased: Whether the moving variance takes the Bessel-corrected batch variance.
+        l2: Adds l2 * sum(kernel²) / 2 to the losses.
+        fans: Fan-in plus fan-out for the kernel's initial values, if not those of its shape.
+
+    Call arguments:
+        inputs: (..., channels), or a list of such tensors to be joined along the last axis.
+        addend: (..., units), optional.
+
+    Returns:
+        (..., units)
+    """
+
+    def __init__(
+        self,
+        units: int,
+        slope: float = 0.0,
+        normalize: bool = True,
+        unbiased: bool = True,
+        l2: float = 0.0,
+        fans: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if units < 1 or not 0 <= slope <= 1:
+            raise ValueError(f"units must be positive and slope in [0, 1], not {units} and {slope}")
+        self.units = units
+        self.slope = float(slope)
+        self.normalize = normalize
+        self.unbiased = unbiased
+        self.l2 = l2
+        self.fans = fans
+        self.synchronized = False
+
+    def build(self, inputs_shape: Any) -> None:
+        channels = sum(shape[-1] for shape in _as_shapes(inputs_shape))
+        self.kernel = add_kernel(self, "kernel", (channels, self.units), self.fans or channels + self.units, self.l2)
+
+        def vector(name: str, value: float, trainable: bool = True, shape: Shape = (self.units,)) -> keras.Variable:
+            initializer = keras.initializers.Constant(value)
+            return self.add_weight(shape, initializer, trainable=trainable, autocast=False, name=name)
+
+        self.bias = vector("bias", 0)
+        if self.normalize:
+            self.gamma, self.beta = vector("gamma", 1), vector("beta", 0)
+            self.moving_mean = vector("moving_mean", 0, trainable=False)
+            self.moving_variance = vector("moving_variance", 1, trainable=False)
+            # A variable, because Keras does not trace again when an attribute changes.
+            self.momentum = vector("momentum", 0.9, trainable=False, shape=())
+
+    def compute_output_shape(self, inputs_shape: Any) -> Shape:
+        return (*_as_shapes(inputs_shape)[0][:-1], self.units)
+
+    def call(self, inputs: Any, addend: tf.Tensor | None = None, training: bool = False) -> tf.Tensor:
+        inputs = tf.nest.flatten(inputs)
+        if self.uses_batch_statistics(training):
+            output, sums = dense_with_sums(inputs, self.read_kernel(), addend)
+            return activate(output, self.affine(training, lambda: sums), self.slope)
+        return dense(inputs, self.read_kernel(), addend, self.affine(), self.slope)
+
+    def on_neighbors(
+        self, inputs: Sequence[tf.Tensor], centers: tf.Tensor, neighbors: tf.Tensor, training: bool
+    ) -> Edges:
+        """The unit, short of its activation, on each neighbour's inputs with its center taken from the first three."""
+        kernel = self.read_kernel()
+        edges = Edges(
+            dense(inputs, kernel), dense([centers], kernel if kernel.shape[0] == 3 else kernel[:3]), neighbors
+        )
+        return edges._replace(affine=self.affine(training, lambda: edge_sums(edges)))
+
+    def on_edges(self, edges: Edges, training: bool) -> Edges:
+        """The unit, short of its activation, on the rectified rows of edges."""
+        output, sums = edge_dense(edges, self.read_kernel())
+        return Edges(output, None, edges.neighbors, self.affine(training, lambda: sums))
+
+    def on_rows(self, rows: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Edges:
+        """The unit, short of its activation, on a (batch, centers, k, channels) tensor."""
+        if not self.uses_batch_statistics(training):
+            return Edges(dense([rows], self.read_kernel()), None, neighbors, self.affine())
+        output, sums = dense_with_sums([rows], self.read_kernel())
+        return Edges(output, None, neighbors, self.affine(training, lambda: sums))
+
+    def read_kernel(self) -> tf.Tensor:
+        return tf.convert_to_tensor(self.kernel.value)
+
+    def uses_batch_statistics(self, training: bool) -> bool:
+        return bool(training and self.trainable and self.normalize)
+
+    def affine(self, training: bool = False, sums: Callable[[], tf.Tensor] | None = None) -> tf.Tensor:
+        """The scale and shift that follow the product. Training asks for its sums, and moves the statistics."""
+        if not self.normalize:
+            return tf.stack([tf.ones(self.units, self.variable_dtype), self.bias.value])
+        variables = (self.gamma, self.beta, self.bias, self.moving_mean, self.moving_variance)
+        norm = Normalization(*(tf.convert_to_tensor(variable.value) for variable in variables))
+        if sums is None or not self.uses_batch_statistics(training):
+            return affine_from_moving(norm)
+        totals = sums()
+        if self.synchronized:
+            totals = tf.distribute.get_replica_context().all_reduce("SUM", totals)
+        affine, mean, variance = affine_from_sums(norm, totals, self.momentum.value, self.unbiased)
+        self.moving_mean.assign(mean)
+        self.moving_variance.assign(variance)
+        return affine
+
+
+def set_momentum(model: keras.layers.Layer, momentum: float) -> None:
+    """Sets the momentum of every unit's moving statistics. It takes effect at once, also inside `fit`."""
+    for unit in _normalizing_units(model):
+        unit.momentum.assign(momentum)
+
+
+def set_synchronized(model: keras.layers.Layer, synchronized: bool) -> None:
+    """Makes every unit normalise by the statistics of all replicas together. Call it before training is traced."""
+    for unit in _normalizing_units(model):
+        unit.synchronized = synchronized
+
+
+def _normalizing_units(model: keras.layers.Layer) -> list[Unit]:
+    return [layer for layer in model._flatten_layers() if isinstance(layer, Unit) and layer.normalize]
+
+
+def _as_shapes(shapes: Any) -> list[Shape]:
+    return list(shapes) if isinstance(shapes[0], list | tuple) else [shapes]

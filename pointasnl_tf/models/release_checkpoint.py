@@ -1,0 +1,159 @@
+"""Reading the TensorFlow 1 checkpoints of the original PointASNL release."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from pointasnl_tf.layers import DecoderLevel, EncoderLevel, Unit
+from pointasnl_tf.models.classifier import PointASNLClassifier
+from pointasnl_tf.models.network import Network
+from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLSegmenter
+
+_UNIT_VARIABLES = {
+    "biases": "bias",
+    "bn/gamma": "gamma",
+    "bn/beta": "beta",
+    "bn/moving_mean": "moving_mean",
+    "bn/moving_variance": "moving_variance",
+}
+
+
+def load_release_checkpoint(path: str | os.PathLike[str], feature_channels: int | None = None) -> Network:
+    """Builds the network that a checkpoint of the release holds, with its weights.
+
+    Args:
+        path: The checkpoint's prefix, such as "log/best_model.ckpt", one of its files, or its folder.
+        feature_channels: A network without features has the same variables as one with three. Three are assumed;
+            pass 0 for a checkpoint that was trained on positions alone.
+    """
+    prefix = _prefix(Path(path))
+    try:
+        reader = tf.train.load_checkpoint(prefix)
+        names = [name for name in reader.get_variable_to_shape_map() if name.endswith(("/weights", *_UNIT_VARIABLES))]
+        return network_from_release({name: reader.get_tensor(name) for name in names}, feature_channels)
+    except (tf.errors.OpError, IndexError, RuntimeError) as error:
+        raise ValueError(f"{path} is not a whole TensorFlow checkpoint: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def network_from_release(
+    values: Mapping[str, np.ndarray], feature_channels: int | None = None, **kwargs: object
+) -> Network:
+    """Builds the network that has these variables of the release. `kwargs` go to its constructor."""
+    network = _infer_network(values, feature_channels, kwargs)
+    variables = release_variables(network)
+    for problem, names in (("lacks", variables.keys() - values), ("has the unknown", values.keys() - variables)):
+        if names:
+            raise ValueError(f"for a {type(network).__name__}, it {problem} variable {min(names)}")
+    for name, parts in variables.items():
+        sizes = [int(np.prod(part.shape)) for part in parts]
+        if values[name].size != sum(sizes):
+            raise ValueError(f"{name} has shape {values[name].shape}, which no {type(network).__name__} has")
+        for part, value in zip(parts, np.split(values[name].ravel(), np.cumsum(sizes)[:-1]), strict=True):
+            part.assign(value.reshape(part.shape))
+    return network
+
+
+def release_variables(network: Network) -> dict[str, list[keras.Variable]]:
+    """For each variable of the release, those of ours that hold its values, flattened and in order."""
+    variables = {}
+    for scope, unit in _release_units(network).items():
+        variables[f"{scope}/weights"] = [unit.kernel]
+        for theirs, ours in _UNIT_VARIABLES.items():
+            if unit.normalize or ours == "bias":
+                variables[f"{scope}/{theirs}"] = [getattr(unit, ours)]
+    for i, level in enumerate(getattr(network, "decoder", ()), 1):
+        if isinstance(level, DecoderLevel):
+            variables[f"fa_layer{i}/decode_after_conv/weights"].append(level.feature_kernel)
+        else:
+            variables[f"fa_layer{i}/conv_0/weights"].insert(0, level.feature_kernel)
+    return variables
+
+
+def _prefix(path: Path) -> str:
+    if path.is_dir():
+        found = sorted(path.glob("*.index"))
+        if len(found) != 1:
+            raise ValueError(f"{path} holds {len(found)} checkpoints: name one, as in {path / 'best_model.ckpt'}")
+        path = found[0]
+    if path.suffix in (".index", ".meta") or path.suffix.startswith(".data-"):
+        path = path.with_suffix("")
+    if not Path(f"{path}.index").is_file():
+        raise FileNotFoundError(f"{path} is no checkpoint: there is no {path.name}.index")
+    return str(path)
+
+
+def _infer_network(values: Mapping[str, np.ndarray], feature_channels: int | None, kwargs: dict) -> Network:
+    kinds: list[tuple[type, str, str]] = [
+        (PointASNLClassifier, "layer1", "fc3"),
+        (DeepPointASNLSegmenter, "layer0", "fc0"),
+        (PointASNLSegmenter, "layer1", "fc2"),
+    ]
+    for cls, first, last in kinds:
+        if f"{first}/skip/weights" in values and f"{last}/weights" in values:
+            break
+    else:
+        raise ValueError("it holds none of the release's three networks")
+    channels = values[f"{first}/skip/weights"].shape[-2] - 6
+    query = values.get("layer1/layer1/conv_query/weights")
+    shifts = any(name.endswith("conv_kv_ds/weights") for name in values)
+    first_shifts = "layer1/layer1/layer1/conv_kv_ds/weights" in values
+    if cls is PointASNLClassifier and (shifts != first_shifts or query is None or query.shape[-2] != 3 + channels):
+        raise ValueError("it was trained at exactly 512 points, where the release builds another first level")
+    if feature_channels is not None and (feature_channels or 3) != channels:
+        raise ValueError(f"its network takes {channels} feature channels, not {feature_channels}")
+    return cls(
+        values[f"{last}/weights"].shape[-1],
+        channels if feature_channels is None else feature_channels,
+        shifts,
+        **kwargs,
+    )
+
+
+def _release_units(network: Network) -> dict[str, Unit]:
+    if isinstance(network, PointASNLClassifier):
+        units = {"fc1": network.head[0], "fc2": network.head[1], "fc3": network.logits}
+        for i, (level, pooling) in enumerate(zip(network.encoder, network.poolings, strict=True), 1):
+            units |= _level_units(f"layer{i}", level)
+            units |= {f"layer3_{i}/conv{j}": unit for j, unit in enumerate(pooling.mlp)}
+        return units
+
+    deep = isinstance(network, DeepPointASNLSegmenter)
+    units = {"fc1": network.head, "fc0" if deep else "fc2": network.logits}
+    if deep:
+        units |= _level_units("layer0", network.stem)
+    for i, (level, decoder) in enumerate(zip(network.encoder, network.decoder, strict=True), 1):
+        if deep:
+            units |= _level_units(f"layer{i}_1", level) | _level_units(f"layer{i}_2", network.residuals[i - 1])
+            units[f"fa_layer{i}/conv_0"] = decoder.project
+        else:
+            units |= _level_units(f"layer{i}", level)
+            units[f"fa_layer{i}/decode_weight_net/wconv0"] = decoder.weight_net
+            units[f"fa_layer{i}/decode_after_conv"] = decoder.project
+        units |= {f"fa_layer{i}/conv_{j}": unit for j, unit in enumerate(decoder.mlp, 1)}
+    return units
+
+
+def _level_units(scope: str, level: EncoderLevel) -> dict[str, Unit]:
+    units = {
+        "skip": level.skip,
+        "aggregation": level.aggregate,
+        "weight_net/wconv0": level.local_cell.weight_net,
+        "after_conv": level.local_cell.project,
+        **{f"conv{i}": unit for i, unit in enumerate(level.local_cell.mlp)},
+    }
+    if level.use_nonlocal:
+        units[f"{scope}/conv_kv"] = level.nonlocal_cell.key_value
+        units[f"{scope}/conv_query"] = level.nonlocal_cell.query
+        units[f"{scope}/conv_back_project"] = level.nonlocal_cell.project
+    if level.num_shift_neighbors:
+        units[f"{scope}/{scope}/conv_kv_ds"] = level.shift.key_value
+        units[f"{scope}/{scope}/conv_query_ds"] = level.shift.query
+        units[f"{scope}/{scope}/mlp2_0"] = level.shift.hidden
+        units[f"{scope}/{scope}/mlp2_1"] = level.shift.logits
+    return {f"{scope}/{name}": unit for name, unit in units.items()}
