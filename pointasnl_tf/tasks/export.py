@@ -21,8 +21,8 @@ _INSTRUCTIONS = """\
 This model uses the compiled ops of pointasnl-tf, so stock TF Serving cannot load it. For that, export it again
 without `--ops compiled`.
 
-Load {library} from this folder before the model. It needs TensorFlow 2.20 or later on the kind of
-system and processor that exported it, and neither Python nor pointasnl-tf.
+Load {library} before the model, and keep the other libraries beside it. It needs TensorFlow 2.20 or
+later on the kind of system and processor that exported it, and neither Python nor pointasnl-tf.
 
     Python:  tf.load_op_library("assets.extra/{library}"), then tf.saved_model.load(".")
     C:       TF_LoadLibrary("assets.extra/{library}", status), then TF_LoadSessionFromSavedModel(...)
@@ -52,8 +52,9 @@ def export(task: Any, path: str | os.PathLike, form: str = "portable", num_votes
         extra.mkdir()
         _write_requests(task, signatures, extra)
         if form == "compiled":
-            library = Path(shutil.copy(ops.library_path(), extra))
-            (temporary / "README.txt").write_text(_INSTRUCTIONS.format(library=library.name))
+            for file in ops.library_files():
+                shutil.copy(file, extra)
+            (temporary / "README.txt").write_text(_INSTRUCTIONS.format(library=ops.library_files()[0].name))
     return folder
 
 

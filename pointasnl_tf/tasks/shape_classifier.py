@@ -20,7 +20,7 @@ from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 Shape = clouds.PointCloud | np.ndarray
 
 
-@keras.saving.register_keras_serializable("pointasnl")
+@keras.saving.register_keras_serializable("pointasnl_tf")
 class ShapeClassifier(Task):
     """Classifies shapes of any size, place, scale and number of points.
 

@@ -16,6 +16,7 @@ from pointasnl_tf.clouds import atomic_path
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.export import export
+from pointasnl_tf.training.distribution import MultiWorkerModel
 
 FORMAT_VERSION = 1
 
@@ -29,7 +30,7 @@ class Provenance:
     progress: dict[str, Any] = dataclasses.field(default_factory=dict)  # What `training.train` needs to carry on.
 
 
-class Task(keras.Model):
+class Task(MultiWorkerModel):
     """A network with everything that raw data needs around it.
 
     Calling a task maps a batch from `dataset` to one logit per class. Labels in a batch are class indices, with -1
@@ -139,7 +140,8 @@ class Task(keras.Model):
         steps_done = int(self.optimizer.iterations.numpy())
         steps = kwargs.get("steps_per_epoch")
         if origin := getattr(x, "origin", None):
-            x = origin.stream.batches(origin.batch_size, origin.start or steps_done * origin.batch_size)
+            start = origin.start or steps_done * origin.batch_size
+            x = training.Workers(self.distribute_strategy).batches(origin.stream, origin.batch_size, start)
             steps = kwargs["steps_per_epoch"] = steps or math.ceil(origin.stream.epoch_size / origin.batch_size)
         elif not steps and isinstance(x, tf.data.Dataset):
             steps = int(x.cardinality())

@@ -3,6 +3,7 @@
 from pointasnl_tf.training.distribution import Workers, default_strategy
 from pointasnl_tf.training.losses import CrossEntropy, class_weights
 from pointasnl_tf.training.metrics import ConfusionScore
+from pointasnl_tf.training.optimizers import Adam
 from pointasnl_tf.training.progress import progress_bar
 from pointasnl_tf.training.recipes import Recipe
 from pointasnl_tf.training.reports import draw_confusion, write_report
@@ -11,6 +12,7 @@ from pointasnl_tf.training.schedules import CosineDecay, MomentumScheduler, Sche
 from pointasnl_tf.training.scores import Scores, confusion_matrix
 
 __all__ = [
+    "Adam",
     "ConfusionScore",
     "CosineDecay",
     "CrossEntropy",

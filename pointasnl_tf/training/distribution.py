@@ -2,9 +2,10 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -67,3 +68,25 @@ class Workers:
 
     def _is_first_local(self, replica: tf.distribute.experimental.ValueContext) -> bool:
         return replica.replica_id_in_sync_group % (replica.num_replicas_in_sync // self.count) == 0
+
+
+class MultiWorkerModel(keras.Model):
+    """A model whose `fit` and `evaluate` also work under `MultiWorkerMirroredStrategy`, where Keras 3.16's fail."""
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        # Keras averages the replicas' first batches, which fails unless each is a single tensor.
+        if iterator is not None and self.distribute_strategy.num_replicas_in_sync > 1:
+            *_, batches = next(iter(iterator))
+            iterator, data_batch = None, self.distribute_strategy.experimental_local_results(next(batches))[0]
+        super()._maybe_symbolic_build(iterator, data_batch)
+
+    def _make_function(self, step_function: Callable) -> Callable:
+        if Workers(self.distribute_strategy).count == 1:
+            return super()._make_function(step_function)
+
+        @tf.autograph.experimental.do_not_convert
+        def step(data: Any) -> dict[str, tf.Tensor]:
+            # Keras averages the workers' logs along axis 0, which a scalar lacks.
+            return tf.nest.map_structure(lambda value: tf.expand_dims(value, 0), step_function(data))
+
+        return super()._make_function(step)

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 
-@keras.saving.register_keras_serializable("pointasnl")
+@keras.saving.register_keras_serializable("pointasnl_tf")
 class CrossEntropy(keras.losses.Loss):
     """Weighted cross-entropy of logits (..., classes) against class indices (...).
 

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 
-@keras.saving.register_keras_serializable("pointasnl")
+@keras.saving.register_keras_serializable("pointasnl_tf")
 class ConfusionScore(keras.metrics.Metric):
     """The score called `name`, one of `NAMES`, of logits (..., classes) against class indices (...).
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import keras
 
+from pointasnl_tf.training.optimizers import Adam
 from pointasnl_tf.training.schedules import CosineDecay, Schedule, StepDecay
 
 # What each recipe changes in the defaults below.
@@ -57,4 +58,4 @@ class Recipe:
         shared = {"weight_decay": self.weight_decay or None, "global_clipnorm": self.clip_norm or None}
         if self.optimizer == "momentum":
             return keras.optimizers.SGD(self.make_schedule(), momentum=self.momentum, **shared)
-        return keras.optimizers.Adam(self.make_schedule(), epsilon=1e-8, **shared)
+        return Adam(self.make_schedule(), epsilon=1e-8, **shared)

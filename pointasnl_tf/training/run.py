@@ -112,7 +112,7 @@ class _Run:
         self.steps_per_epoch = math.ceil(epoch_samples / self.task.recipe.batch_size)
         self.planned_steps = epochs * self.steps_per_epoch if epochs else _ENDLESS
         self.budget = Budget(60 * max_minutes, self.steps_per_epoch) if max_minutes else None
-        self.stair_steps = float(self.task.schedule.steps) if self.task.schedule else 0.0
+        self.stair_steps = float(self.task.schedule.steps.numpy()) if self.task.schedule else 0.0
         self._end_at(self.planned_steps)
 
     def carry_on(self, batches: tf.data.Dataset) -> None:

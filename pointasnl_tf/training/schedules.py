@@ -23,10 +23,10 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
         raise NotImplementedError
 
     def get_config(self) -> dict[str, Any]:
-        return {"learning_rate": self.learning_rate, "steps": float(self.steps)}
+        return {"learning_rate": self.learning_rate, "steps": float(self.steps.numpy())}
 
 
-@keras.saving.register_keras_serializable("pointasnl")
+@keras.saving.register_keras_serializable("pointasnl_tf")
 class StepDecay(Schedule):
     """The release's staircase. With s = step // steps:
 
@@ -43,13 +43,13 @@ class StepDecay(Schedule):
         return tf.maximum(self.learning_rate * self.factor**stage, min(1e-5, self.learning_rate))
 
     def momentum(self, step: int) -> float:
-        return min(0.99, 1 - 0.5 ** (step // float(self.steps) + 1))
+        return min(0.99, 1 - 0.5 ** (step // float(self.steps.numpy()) + 1))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"factor": self.factor}
 
 
-@keras.saving.register_keras_serializable("pointasnl")
+@keras.saving.register_keras_serializable("pointasnl_tf")
 class CosineDecay(Schedule):
     """Half a cosine from `learning_rate` to a hundredth of it over `steps`, with a constant momentum of 0.9."""
 

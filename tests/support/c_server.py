@@ -26,11 +26,14 @@ def serve(folder, *op_library):
     libraries = Path(os.environ.get("POINTASNL_TEST_LIBTENSORFLOW", tf.sysconfig.get_lib()))
     signatures = meta_graph(folder).signature_def
     with tempfile.TemporaryDirectory() as scratch:
-        program, source = Path(scratch, "run_saved_model"), Path(__file__).with_name("run_saved_model.c")
-        linking = [*libraries.glob("libtensorflow_*.so.2"), f"-Wl,-rpath,{libraries},--allow-shlib-undefined"]
-        subprocess.run(["cc", source, "-I", tf.sysconfig.get_include(), *linking, "-o", program], check=True)
+        # TensorFlow is bound when the program starts, because linking against it takes ten seconds.
+        code, program = Path(scratch, "code.so"), Path(scratch, "run_saved_model")
+        source = Path(__file__).with_name("run_saved_model.c")
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-I", tf.sysconfig.get_include(), "-o", code], check=True)
+        subprocess.run(["cc", code, "-Wl,--allow-shlib-undefined", "-o", program], check=True)
+        environment = {"LD_PRELOAD": "libtensorflow_cc.so.2", "LD_LIBRARY_PATH": libraries, "TF_CPP_MIN_LOG_LEVEL": "2"}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([program, folder, *op_library], cwd=scratch, **pipes) as server:
+        with subprocess.Popen([program, folder, *op_library], cwd=scratch, env=environment, **pipes) as server:
             yield lambda signature="serving_default", **inputs: _ask(server, scratch, signatures[signature], inputs)
 
 

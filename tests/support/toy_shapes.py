@@ -13,15 +13,17 @@ _PROPORTIONS = {0: (1, 1, 1), 7: (1, 1, 0.05), 255: (0.05, 0.05, 1)}
 
 @keras.saving.register_keras_serializable("tests")
 class ToyClassifier(keras.Model):
-    def __init__(self, num_classes=3, feature_channels=0, adaptive_sampling=True, **kwargs):
+    def __init__(self, num_classes=3, feature_channels=0, adaptive_sampling=True, dropout_rate=0.0, **kwargs):
         super().__init__(**kwargs)
         self.num_classes, self.feature_channels = num_classes, feature_channels
+        self.dropout = pa.layers.Dropout(dropout_rate)
         self.unit = pa.layers.Unit(16)
         self.head = keras.layers.Dense(num_classes)
         self(tf.zeros([1, 4, 3 + feature_channels]))
 
     def call(self, inputs, training=False):
-        return self.head(tf.reduce_mean(self.unit(tf.square(inputs), training=training), axis=1))
+        pooled = tf.reduce_mean(self.unit(tf.square(inputs), training=training), axis=1)
+        return self.head(self.dropout(pooled, training=training))
 
     def get_config(self):
         return {"num_classes": self.num_classes, "feature_channels": self.feature_channels}
@@ -38,7 +40,7 @@ def toy_shapes(count, seed=0, num_points=50):
 def toy_task(recipe="modern", features=(), seed=0, num_points=32, dropout_rate=0.0, **changes):
     keras.utils.set_random_seed(seed)
     recipe = pa.training.Recipe.named(recipe, **{"batch_size": 4, "learning_rate": 0.05} | changes)
-    network = ToyClassifier(feature_channels=len(features))
+    network = ToyClassifier(feature_channels=len(features), dropout_rate=dropout_rate)
     return pa.tasks.ShapeClassifier(network, CLASSES, recipe, num_points=num_points, features=features)
 
 
