@@ -4,6 +4,7 @@ The names here are public. The fused ops that the layers are made of are in this
 """
 
 from pointasnl_tf.ops.form import use
+from pointasnl_tf.ops.grid_subsample import grid_subsample
 from pointasnl_tf.ops.grouping import group, group_max, group_sum
 from pointasnl_tf.ops.interpolation import interpolate, interpolation_weights
 from pointasnl_tf.ops.library import instruction_set, library_files
@@ -13,6 +14,7 @@ from pointasnl_tf.ops.sampling import farthest_point_sample
 __all__ = [
     "ball_query",
     "farthest_point_sample",
+    "grid_subsample",
     "group",
     "group_max",
     "group_sum",

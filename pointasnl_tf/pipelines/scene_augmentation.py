@@ -1,0 +1,63 @@
+"""Random changes to a training crop."""
+
+import dataclasses
+from typing import Self
+
+import tensorflow as tf
+
+from pointasnl_tf.clouds import COLOR
+from pointasnl_tf.pipelines.augmentation import random_turn
+from pointasnl_tf.pipelines.cropping import Blocks, Cropping
+from pointasnl_tf.pipelines.encoding import Encoding
+from pointasnl_tf.pipelines.seeds import seed_for
+
+
+@dataclasses.dataclass(frozen=True)
+class SceneAugmentation:
+    """Always a full turn about z, and what the attributes add.
+
+    Attributes:
+        stretch: Scale each axis by 0.9 to 1.1, and mirror x half of the time.
+        jitter: The standard deviation of noise on positions, in metres.
+        color_columns: Features that are dropped in 20% of crops, and blended with their full contrast in 20%.
+        with_replacement: Whether a crop may repeat points of a window that has enough.
+    """
+
+    stretch: bool = False
+    jitter: float = 0.0
+    color_columns: tuple[int, ...] = ()
+    with_replacement: bool = False
+
+    @classmethod
+    def of_recipe(cls, name: str, cropping: Cropping, encoding: Encoding) -> Self:
+        if name == "modern":
+            colors = tuple(column for column, field in enumerate(encoding.names) if field in COLOR)
+            return cls(stretch=True, jitter=cropping.cell_size / 20, color_columns=colors)
+        if isinstance(cropping, Blocks):
+            return cls(with_replacement=True)
+        return cls(stretch=True, jitter=min(0.001, cropping.cell_size / 40))
+
+    def positions(self, positions: tf.Tensor, seed: int, number: tf.Tensor) -> tf.Tensor:
+        matrix = random_turn(seed_for(seed, number, "turn"), axis=2)
+        if self.stretch:
+            draws = tf.random.stateless_uniform([4], seed_for(seed, number, "stretch"))
+            matrix *= (0.9 + 0.2 * draws[:3]) * tf.where(draws[3] < 0.5, [-1.0, 1.0, 1.0], 1.0)
+        positions @= matrix
+        if self.jitter:
+            noise = tf.random.stateless_normal(tf.shape(positions), seed_for(seed, number, "jitter"), 0, self.jitter)
+            positions += noise
+        return positions
+
+    def features(self, features: tf.Tensor, seed: int, number: tf.Tensor) -> tf.Tensor:
+        if not self.color_columns:
+            return features
+        drop, contrast, blend = tf.unstack(tf.random.stateless_uniform([3], seed_for(seed, number, "color")))
+        is_color = tf.constant([column in self.color_columns for column in range(features.shape[1])])
+
+        def with_contrast() -> tf.Tensor:
+            low, high = tf.reduce_min(features, axis=0), tf.reduce_max(features, axis=0)
+            full = tf.where(is_color & (high > low), tf.math.divide_no_nan(features - low, high - low), features)
+            return features + blend * (full - features)
+
+        changed = tf.cond(contrast < 0.2, with_contrast, lambda: features)
+        return changed * tf.cast(~is_color | (drop >= 0.2), tf.float32)

@@ -1,0 +1,196 @@
+"""One class for each point of a scene."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from pointasnl_tf import clouds
+from pointasnl_tf.ops.form import is_compiled
+from pointasnl_tf.pipelines import Cropping, Encoding, SampleStream, scene_samples
+from pointasnl_tf.pipelines.cropping import cropping_from_config, cropping_to_config
+from pointasnl_tf.pipelines.scene import Scene, make_scene
+from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
+from pointasnl_tf.pipelines.scene_store import SceneStore
+from pointasnl_tf.pipelines.voting import VOTING, Progress, vote_on_scene
+from pointasnl_tf.tasks import scene_checks, scene_setup
+from pointasnl_tf.tasks.class_table import ClassTable
+from pointasnl_tf.tasks.labeling import Labeling, per_point, report, run_job
+from pointasnl_tf.tasks.task import Task
+from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
+
+CONTEXT_ONLY = "context_only"
+
+Cloud = clouds.PointCloud | np.ndarray | str | os.PathLike
+
+
+@keras.saving.register_keras_serializable("pointasnl")
+class SceneSegmenter(Task):
+    """Labels every point of a room, a LiDAR sweep or a survey tile, of any size.
+
+    A cloud is a `PointCloud`, a file's path, or an array with the columns x, y, z and `features`. Labelled data is a
+    sequence of clouds. Where a cloud has a field `context_only`, the rows that it marks get no answer.
+
+    Args:
+        network, classes, recipe: As for `Task`.
+        cropping: `pipelines.GridCrops` or `pipelines.Blocks`.
+        encoding: The features and the frame that the network sees. Both can also be given as in `get_config`.
+        voting: How a point's answers are pooled: "mean", "majority" or "most_confident".
+
+    Attributes:
+        scratch_dir: Where `dataset` lays out its scenes, by default the system's temporary folder. It is not saved.
+    """
+
+    def __init__(
+        self,
+        network: keras.Model,
+        classes: ClassTable | Sequence[str],
+        cropping: Cropping | dict[str, Any],
+        encoding: Encoding | dict[str, Any],
+        recipe: Recipe | str = "release",
+        voting: str = "mean",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(network, classes, recipe, **kwargs)
+        encoding = Encoding.from_config(encoding) if isinstance(encoding, dict) else encoding
+        if network.feature_channels != encoding.channels:
+            raise ValueError(f"The network takes {network.feature_channels} feature channels, not {encoding.channels}.")
+        if voting not in VOTING:
+            raise ValueError(f"voting is one of {', '.join(VOTING)}, not {voting!r}.")
+        self.cropping = cropping_from_config(cropping) if isinstance(cropping, dict) else cropping
+        self.encoding = encoding
+        self.voting = voting
+        self.scratch_dir: str | os.PathLike | None = None
+        job = (tf.TensorSpec([None], tf.bool), tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.int64))
+        self._traced_job = functools.cache(lambda is_compiled: self._trace(self._job, *job))
+        self._traced_scene = functools.cache(lambda: self._trace(self._scene, tf.TensorSpec([None], tf.int32)))
+
+    @classmethod
+    def from_clouds(cls, data: Sequence[Cloud], **settings: Any) -> Self:
+        """A new segmenter for labelled clouds. Whatever `settings` leave open is worked out from them."""
+        return cls(**scene_setup.work_out(data, **settings))
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The fields that a cloud must have."""
+        return tuple(self.encoding.names)
+
+    def label(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> np.ndarray:
+        """One class id for each point, in order, and `classes.unlabeled_id` for a row that is not finite.
+
+        Args:
+            num_votes: How often the scene is covered with crops.
+            context: Clouds in the same coordinates, such as adjoining tiles, which the network sees as well.
+        """
+        return self.labeling(cloud, num_votes, context).ids
+
+    def labeling(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> Labeling:
+        """Like `label`, with the `probabilities` and `confidence` beside the `ids`."""
+        if num_votes < 1:
+            raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
+        cloud = self._cloud(cloud)
+        wanted = ~_context_rows(cloud)
+        unit = self.provenance.settings.get("unit")
+        parts = [cloud, *(scene_checks.usable(self._read(part), unit) for part in context)]
+        xyz = np.concatenate([part.xyz for part in parts]) if context else cloud.xyz
+        features = np.concatenate([part.features(self.features) for part in parts])
+        wanted = np.pad(wanted, (0, len(xyz) - len(cloud)))
+        call = functools.partial(self._traced_job(is_compiled(tf.constant(0.0))), xyz, features, wanted, num_votes)
+        indices, rows, table = run_job(call, "labelling")
+        return Labeling(self.classes, indices.numpy()[: len(cloud)], rows[: len(cloud)], table)
+
+    def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
+        indices, rows, table = self._vote(points, features, tf.ones(tf.shape(points)[:1], tf.bool), num_votes)
+        return indices, per_point(table, rows, 0)
+
+    def describe_points(self) -> dict[str, Any]:
+        origin = "the sensor" if self.encoding.frame == "sensor" else "any"
+        return super().describe_points() | {"origin": origin, "cell_size": self.cropping.cell_size}
+
+    def example_points(self) -> np.ndarray:
+        return (super().example_points() * 32 * self.cropping.cell_size).round(6)
+
+    def score(self, data: Sequence[Cloud], num_votes: int = 1) -> Scores:
+        """Scores every labelled point of the clouds."""
+        confusion = np.zeros((len(self.classes),) * 2, np.int64)
+        for cloud in map(self._cloud, progress_bar(data, "scoring", "cloud")):
+            truth = self.classes.indices(cloud.labels)
+            confusion += confusion_matrix(truth, self.labeling(cloud, num_votes).indices, len(self.classes))
+        return Scores(confusion, self.classes.names)
+
+    def training_stream(self, data: Sequence[Cloud], seed: int = 0) -> SampleStream:
+        augmentation = SceneAugmentation.of_recipe(self.recipe.name, self.cropping, self.encoding)
+        return scene_samples.training_stream(self._store(data), self.cropping, self.encoding, augmentation, seed)
+
+    def evaluation_samples(self, data: Sequence[Cloud]) -> tf.data.Dataset:
+        return scene_samples.evaluation_samples(self._store(data), self.cropping, self.encoding)
+
+    def get_config(self) -> dict[str, Any]:
+        settings = {"cropping": cropping_to_config(self.cropping), "encoding": dataclasses.asdict(self.encoding)}
+        return super().get_config() | settings | {"voting": self.voting}
+
+    def _vote(
+        self,
+        xyz: tf.Tensor,
+        features: tf.Tensor,
+        wanted: tf.Tensor,
+        num_votes: tf.Tensor | int,
+        progress: Progress | None = None,
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Each point's class index, each point's row in a table of probabilities (or -1), and that table."""
+        scene, rows = self._scene(xyz, features)
+        rows = tf.where(wanted, rows, -1)
+        wanted_rows = tf.math.unsorted_segment_max(tf.ones_like(rows), rows, scene.index.size) > 0
+        network = functools.partial(self, training=False)
+        settings = (len(self.classes), self.cropping, self.encoding, self.voting)
+        table = vote_on_scene(scene, wanted_rows, network, *settings, num_votes, progress)
+        return per_point(tf.argmax(table, axis=1, output_type=tf.int32), rows, -1), rows, table
+
+    def _trace(self, method: Callable, *more: tf.TensorSpec) -> Callable:
+        columns = (tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)], tf.float32))
+        return tf.function(method, autograph=False).get_concrete_function(*columns, *more)
+
+    def _job(self, xyz: tf.Tensor, features: tf.Tensor, wanted: tf.Tensor, votes: tf.Tensor, job: tf.Tensor) -> tuple:
+        return self._vote(xyz, features, wanted, votes, functools.partial(report, job))
+
+    def _scene(self, xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None = None) -> tuple[Scene, tf.Tensor]:
+        recenter = self.encoding.frame != "sensor"
+        with tf.device("CPU"):
+            return make_scene(xyz, features, labels, self.cropping.cell_size, self.cropping.subsample, recenter)
+
+    def _store(self, data: Sequence[Cloud]) -> SceneStore:
+        def scenes() -> Iterator[Scene]:
+            for cloud in map(self._cloud, progress_bar(data, "laying out scenes", "cloud")):
+                labels = self.classes.indices(cloud.labels)
+                scene = self._traced_scene()(cloud.xyz, cloud.features(self.features), labels)[0]
+                if not scene.index.size:
+                    raise ValueError(f"{cloud.name} has no point with finite coordinates.")
+                yield scene
+
+        if not len(data):
+            raise ValueError("There are no clouds.")
+        return SceneStore(scenes(), self.scratch_dir)
+
+    def _cloud(self, cloud: Cloud) -> clouds.PointCloud:
+        """The cloud in metres, if its scale suits the model."""
+        cloud = self._read(cloud)
+        if not len(cloud):
+            raise ValueError(f"{cloud.name} has no points.")
+        return scene_checks.checked(cloud, self.cropping.cell_size, self.encoding, self.provenance.settings)
+
+    def _read(self, cloud: Cloud) -> clouds.PointCloud:
+        if isinstance(cloud, np.ndarray | tf.Tensor):
+            rows, names = np.asarray(cloud), ("x", "y", "z", *self.features)
+            if rows.ndim != 2 or rows.shape[1] != len(names):
+                raise ValueError(f"A cloud needs the columns {', '.join(names)}, but the array has shape {rows.shape}.")
+            cloud = clouds.PointCloud(rows[:, :3], dict(zip(self.features, rows[:, 3:].T, strict=True)))
+        return clouds.as_cloud(cloud)
+
+
+def _context_rows(cloud: clouds.PointCloud) -> np.ndarray:
+    return cloud[CONTEXT_ONLY].astype(bool) if CONTEXT_ONLY in cloud else np.zeros(len(cloud), bool)
