@@ -16,7 +16,7 @@ import trimesh
 from pointasnl_tf import clouds
 
 NUM_POINTS = 1_000_000
-REPEATS = 9
+REPEATS = 30
 
 Case = tuple[str, str, Callable[[], object], Callable[[], object]]  # The job, the library, its call and ours.
 

@@ -2,11 +2,12 @@
 
 from types import ModuleType
 
-from pointasnl_tf.experiments.commands import evaluate, export, prepare, train
+from pointasnl_tf.experiments.commands import evaluate, export, predict, prepare, train
 
 COMMANDS: dict[str, ModuleType] = {
     "prepare": prepare,
     "train": train,
     "evaluate": evaluate,
+    "predict": predict,
     "export": export,
 }

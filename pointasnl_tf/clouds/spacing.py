@@ -18,7 +18,7 @@ def point_spacing(xyz: np.ndarray) -> float:
 
     It is 0 if no two points differ.
     """
-    sample = sample_points(xyz)
+    sample = sample_points(xyz).clip(-1e100, 1e100)
     columns, radii = np.ascontiguousarray(sample.T), []
     for probe in sample[:_NUM_PROBES]:
         squared = np.square(columns - probe[:, None]).sum(axis=0)

@@ -1,0 +1,101 @@
+"""Labelling the files of a folder, in which points near a border see the adjoining tile."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from pointasnl_tf import clouds
+from pointasnl_tf.clouds.spacing import sample_points
+from pointasnl_tf.clouds.units import METER, Unit
+from pointasnl_tf.tasks.labeling import Labeling
+from pointasnl_tf.tasks.scene_segmenter import CONTEXT_ONLY, SceneSegmenter
+from pointasnl_tf.tasks.setup.scale import crop_reach
+from pointasnl_tf.training import progress_bar
+
+_MAX_OVERLAP = 0.25  # Of the smaller tile. Scans that each have their own origin overlap by far more.
+_MAX_GAP = 0.25  # Of a crop's reach.
+_CACHED_RIMS = 16
+_METERS_PER_DEGREE = 111_320
+
+
+class Tiles:
+    """Finds which files adjoin, by their bounds. A file that cannot be read gives no context."""
+
+    def __init__(self, task: SceneSegmenter, files: Sequence[clouds.PointCloud], context: bool = True) -> None:
+        self.task, self.files = task, files
+        self.bounds = np.full((len(files), 2, 2), np.nan)  # The lowest and highest x and y, in the file's unit.
+        self.units: dict[int, Unit | None] = {}
+        self._rim = functools.lru_cache(_CACHED_RIMS)(self._read_rim)
+        if context and len(files) > 1 and task.encoding.frame != "sensor":
+            for index in progress_bar(range(len(files)), "finding adjoining tiles", "file"):
+                with contextlib.suppress(ValueError, OSError):
+                    cloud = files[index]
+                    cloud.select(slice(1)).features(task.features)
+                    self.bounds[index], self.units[index] = _bounds(cloud.xyz), cloud.unit
+
+    def labeling(self, index: int, cloud: clouds.PointCloud, num_votes: int = 1) -> Labeling:
+        """The answers for `cloud`, which is `files[index]`. Rows of context may follow its own."""
+        neighbors = self.neighbors(index)
+        if not neighbors:
+            return self.task.labeling(cloud, num_votes)
+        (low, high), reach = self.bounds[index], self._reach(index)
+        parts = [(np.where(_is_withheld(cloud)[:, None], np.nan, cloud.xyz), cloud.features(self.task.features))]
+        for xyz, features in map(self._rim, neighbors):
+            rows = _within(xyz, low - reach, high + reach) & ~_within(xyz, low, high)
+            parts.append((xyz[rows], features[rows]))
+        xyz, features = map(np.concatenate, zip(*parts, strict=True))
+        fields = dict(zip(self.task.features, features.T, strict=True))
+        fields[CONTEXT_ONLY] = np.arange(len(xyz)) >= len(cloud)
+        del parts
+        return self.task.labeling(clouds.PointCloud(xyz, fields, path=cloud.path, unit=cloud.unit), num_votes)
+
+    def neighbors(self, index: int) -> list[int]:
+        if index not in self.units:
+            return []
+        (low, high), (lows, highs) = self.bounds[index], self.bounds.transpose(1, 0, 2)
+        shared = np.minimum(high, highs) - np.maximum(low, lows)  # Negative across a gap.
+        smaller = np.minimum((high - low).prod(), (highs - lows).prod(axis=1))
+        touches = (shared >= -_MAX_GAP * self._reach(index)).all(axis=1)
+        adjoins = touches & (shared.clip(0).prod(axis=1) < _MAX_OVERLAP * smaller)
+        return [int(other) for other in np.flatnonzero(adjoins) if self._unit(other) == self._unit(index)]
+
+    def _unit(self, index: int) -> Unit:
+        trained = self.task.provenance.settings.get("unit")
+        return self.units[index] or (Unit.named(trained) if trained else METER)
+
+    def _reach(self, index: int) -> float:
+        """Of a crop, in the file's unit."""
+        latitude = np.radians(self.bounds[index, 0, 1])
+        return crop_reach(self.task.cropping) / (self._unit(index).horizontal or _METERS_PER_DEGREE * np.cos(latitude))
+
+    def _read_rim(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and features near a file's border, which is all that another can see of it."""
+        cloud, (low, high) = self.files[index], self.bounds[index]
+        depth = self._reach(index) + _MAX_OVERLAP * (high - low) * self._is_overlapped(index)
+        rim = cloud.select(~_within(cloud.xyz, low + depth, high - depth) & ~_is_withheld(cloud))
+        return rim.xyz, rim.features(self.task.features)
+
+    def _is_overlapped(self, index: int) -> bool:
+        others = self.bounds[self.neighbors(index)]
+        shared = np.minimum(self.bounds[index, 1], others[:, 1]) - np.maximum(self.bounds[index, 0], others[:, 0])
+        return bool((shared.min(axis=1) > _MAX_GAP * self._reach(index)).any())
+
+
+def _bounds(xyz: np.ndarray) -> np.ndarray:
+    """Without strays that lie farther out than the tile is wide."""
+    if not len(sample := sample_points(xyz)):
+        raise ValueError("no finite point")
+    low, high = np.percentile(sample[:, :2], [1, 99], axis=0)
+    body = xyz[_within(xyz, 2 * low - high, 2 * high - low), :2]
+    return np.array([body.min(axis=0), body.max(axis=0)])
+
+
+def _within(xyz: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    x, y = xyz[:, 0], xyz[:, 1]
+    return (x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1])
+
+
+def _is_withheld(cloud: clouds.PointCloud) -> np.ndarray:
+    return cloud["withheld"].astype(bool) if "withheld" in cloud else np.zeros(len(cloud), bool)

@@ -1,0 +1,92 @@
+"""Starting a task from the weights of another model, whose classes and features may differ."""
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from pointasnl_tf import models
+from pointasnl_tf.tasks.class_table import ClassTable
+from pointasnl_tf.tasks.loading import load
+from pointasnl_tf.tasks.task import Task
+
+_OUTPUT_LAYER = "logits"
+
+
+@dataclasses.dataclass(frozen=True)
+class Pretrained:
+    """A trained network, and its task unless it comes from a checkpoint of the original release."""
+
+    path: Path
+    network: keras.Model
+    task: Task | None = None
+
+    @property
+    def labels_points(self) -> bool:
+        return len(self.network.compute_output_shape((1, 1, 3 + self.network.feature_channels))) == 3
+
+    def network_for(self, num_classes: int, feature_channels: int) -> keras.Model:
+        """A new network of the same architecture."""
+        changes = {"num_classes": num_classes, "feature_channels": feature_channels}
+        return type(self.network).from_config(self.network.get_config() | changes)
+
+    def copy_into(self, network: keras.Model, classes: ClassTable) -> str:
+        """Copies each layer that has the same name and shapes, and the outputs of classes that have the same name.
+
+        Returns a report of what was kept.
+        """
+        sources, targets = dict(_layers(self.network)), dict(_layers(network))
+        outputs = targets.pop(_OUTPUT_LAYER, [])
+        kept = [name for name in targets if _shapes(sources.get(name, [])) == _shapes(targets[name])]
+        if not kept:
+            kinds = type(self.network).__name__, type(network).__name__
+            raise ValueError(f"{self.path} holds a {kinds[0]}, which has no layer in common with a {kinds[1]}.")
+        for name in kept:
+            for source, target in zip(sources[name], targets[name], strict=True):
+                target.assign(source)
+        shared = self._copy_outputs(sources.get(_OUTPUT_LAYER, []), outputs, classes.names)
+        num_kept = sum(int(np.prod(shape)) for name in kept for shape in _shapes(targets[name]))
+        fresh = [name for name in targets if name not in kept]
+        return (
+            f"From {self.path}: kept {len(kept)} of {len(targets)} inner layers, "
+            f"{num_kept / network.count_params():.1%} of all weights. New layers: {', '.join(fresh) or 'none'}. "
+            f"Outputs kept for the classes: {', '.join(shared) or 'none'}."
+        )
+
+    def _copy_outputs(
+        self, sources: list[keras.Variable], targets: list[keras.Variable], new: tuple[str, ...]
+    ) -> list[str]:
+        if self.task is None or [each[:-1] for each in _shapes(sources)] != [each[:-1] for each in _shapes(targets)]:
+            return []
+        old = self.task.classes.names
+        shared = [name for name in new if name in old]
+        for source, target in zip(sources, targets, strict=True):
+            values, trained = target.numpy(), source.numpy()
+            for name in shared:  # From the end, since a network may have unused outputs before its classes.
+                values[..., new.index(name) - len(new)] = trained[..., old.index(name) - len(old)]
+            target.assign(values)
+        return shared
+
+
+def load_pretrained(path: str | os.PathLike) -> Pretrained:
+    """Opens a `.keras` model, a run's folder, or a checkpoint of the original release or its folder."""
+    path = Path(path)
+    if path.suffix == ".keras" or (path / "best_model.keras").exists():
+        task = load(path)
+        return Pretrained(path, task.network, task)
+    return Pretrained(path, models.load_release_checkpoint(path))
+
+
+def _layers(layer: keras.layers.Layer, name: str = "") -> Iterator[tuple[str, list[keras.Variable]]]:
+    """Each layer that has variables of its own, by its path."""
+    if variables := [*layer._trainable_variables, *layer._non_trainable_variables]:
+        yield name, variables
+    for child in layer._flatten_layers(include_self=False, recursive=False):
+        yield from _layers(child, f"{name}/{child.name}".lstrip("/"))
+
+
+def _shapes(variables: list[keras.Variable]) -> list[tuple[int, ...]]:
+    return [tuple(variable.shape) for variable in variables]

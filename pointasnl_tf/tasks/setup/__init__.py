@@ -1,0 +1,1 @@
+"""Working out a task's settings from the user's labelled clouds."""

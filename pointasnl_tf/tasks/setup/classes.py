@@ -1,0 +1,97 @@
+"""The class table of the user's labels."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from pointasnl_tf.tasks.class_table import ClassTable
+from pointasnl_tf.tasks.setup.survey import Survey, total_counts
+
+# The standard classes of the LAS 1.4 specification (ASPRS).
+_LAS_NAMES = {
+    0: "never classified",
+    1: "unclassified",
+    2: "ground",
+    3: "low vegetation",
+    4: "medium vegetation",
+    5: "high vegetation",
+    6: "building",
+    7: "low noise",
+    9: "water",
+    10: "rail",
+    11: "road surface",
+    13: "guard wire",
+    14: "conductor wire",
+    15: "transmission tower",
+    16: "wire connector",
+    17: "bridge deck",
+    18: "high noise",
+}
+
+
+def class_table(
+    surveys: Sequence[Survey],
+    ignore_labels: Collection[int] | None = None,
+    label_map: Mapping[int, int] | None = None,
+    class_names: Sequence[str] | Mapping[int, str] | None = None,
+) -> ClassTable:
+    """Every id that occurs is a class, except negative ones and `ignore_labels`, by default LAS's class 0."""
+    is_las = any(each.has_las_classes for each in surveys)
+    ignored = set(({0} if is_las else ()) if ignore_labels is None else ignore_labels)
+    label_map = dict(label_map or {})
+    if chained := [old for old, new in label_map.items() if label_map.get(new, new) != new]:
+        raise ValueError(f"--label_map merges {chained[0]} into {label_map[chained[0]]}, which it also merges away.")
+    found = total_counts(surveys)
+    if ignore_labels is None:
+        ignored -= label_map.keys()
+    merged = {label_map.get(id_, id_) for id_ in found if id_ not in ignored}
+    ids = sorted(id_ for id_ in merged if id_ >= 0 and id_ not in ignored)
+    if len(ids) < 2:
+        raise ValueError(
+            f"Training needs two classes or more, but {surveys[0].label_field!r} holds only the ids "
+            f"{_listed(found)}, with these unlabelled: {_listed(id_ for id_ in found if id_ < 0 or id_ in ignored)}. "
+            "See --label_field, --label_suffix and --ignore_labels."
+        )
+    names = (_LAS_NAMES if is_las else {}) | _given_names(class_names, ids)
+    aliases = [(old, new) for old, new in label_map.items() if old != new and new in ids and old not in ignored]
+    return ClassTable([names.get(id_, str(id_)) for id_ in ids], ids, aliases, 0 if 0 in ignored else None)
+
+
+def class_counts(surveys: Sequence[Survey], classes: ClassTable) -> np.ndarray:
+    """(clouds, classes) numbers of points."""
+    counts = np.zeros((len(surveys), len(classes) + 1), np.int64)
+    for row, each in zip(counts, surveys, strict=True):
+        np.add.at(row, classes.indices(np.array(list(each.counts))), list(each.counts.values()))
+    return counts[:, :-1]
+
+
+def describe_classes(surveys: Sequence[Survey], classes: ClassTable, weights: Sequence[float] | None) -> str:
+    found, counts = total_counts(surveys), class_counts(surveys, classes).sum(axis=0)
+    fields = ", ".join(sorted({each.label_field for each in surveys}))
+    width = max(map(len, ["class", *classes.names]))
+    lines = [
+        f"Labels:     {fields}, in {len(surveys):,} training clouds of {found.total():,} points",
+        f"            {'id':>5}  {'class':<{width}} {'points':>13} {'weight':>7}",
+    ]
+    for id_, name, count, weight in zip(classes.ids, classes.names, counts, weights or [1] * len(classes), strict=True):
+        merged = [alias for alias, target in classes.aliases if target == id_]
+        note = f"  with {_listed(merged)}" * bool(merged) + "  not in the training data, so never learned" * (not count)
+        lines.append(f"            {id_:>5}  {name:<{width}} {count:13,} {weight:7.2f}{note}")
+    if ignored := [id_ for id_ in found if classes.indices(np.array([id_]))[0] < 0]:
+        lines.append(f"            Unlabelled: {_listed(ignored)} ({sum(found[id_] for id_ in ignored):,} points)")
+    return "\n".join(lines)
+
+
+def _given_names(names: Sequence[str] | Mapping[int, str] | None, ids: list[int]) -> dict[int, str]:
+    if names is None or isinstance(names, Mapping):
+        return dict(names or {})
+    if len(names) != len(ids):
+        raise ValueError(
+            f"--class_names gives {len(names)} names for the {len(ids)} classes {_listed(ids)}. "
+            f"Give one for each, or pair them with ids as in {ids[0]}:name."
+        )
+    return dict(zip(ids, names, strict=True))
+
+
+def _listed(ids: Iterable[int]) -> str:
+    return ", ".join(map(str, sorted(ids))) or "none"
