@@ -24,76 +24,124 @@ class Inverse {
     }
   }
 
-  const Entry* begin(Index point) const { return entries_ + starts_[point]; }
-  const Entry* end(Index point) const { return entries_ + starts_[point + 1]; }
+  struct List {
+    const Entry *first, *last;
+    const Entry* begin() const { return first; }
+    const Entry* end() const { return last; }
+    Index size() const { return last - first; }
+  };
+  List of(Index point) const { return {entries_ + starts_[point], entries_ + starts_[point + 1]}; }
 
  private:
   Buffer<Index> starts_;
   Buffer<Entry> entries_;
 };
 
-// The centers that one coarse point reaches, each with its row of mixed weights.
+// The centers that a coarse point reaches, each with its row of mixed weights.
 class Reach {
  public:
+  // An edge whose neighbour interpolates from the coarse point.
+  struct Link {
+    int32_t point, center, slot;
+    float share;
+  };
+
   Reach(const Decoder& decoder, Index cloud)
-      : edges_(decoder.weights),
-        first_point_(cloud * edges_.neighbors.points),
-        first_center_(cloud * edges_.neighbors.centers),
+      : stride(decoder.weights.stride()),
+        centers(decoder.weights.neighbors.centers + 1),
+        rows(decoder.weights.neighbors.centers * stride),
+        decoder_(decoder),
+        cloud_(cloud),
         fine_points_(decoder.sources, cloud,
-                     [shares = decoder.shares + first_point_ * decoder.sources.count](Index fine, Index i) {
-                       return Share{int32_t(fine), shares[i]};
-                     }),
-        users_(edges_.neighbors, cloud, [](Index center, Index) { return int32_t(center); }),
-        slots_(edges_.neighbors.centers),
-        stride(edges_.stride()),
-        centers(edges_.neighbors.centers + 1),
-        rows(edges_.neighbors.centers * stride) {
-    std::fill_n(&slots_[0], edges_.neighbors.centers, -1);
+                     [shares = decoder.shares + cloud * decoder.sources.centers * decoder.sources.count](
+                         Index fine, Index i) { return Share{int32_t(fine), shares[i]}; }),
+        users_(decoder.weights.neighbors, cloud, [](Index center, Index) { return int32_t(center); }),
+        slots_(decoder.weights.neighbors.centers) {
+    std::fill_n(&slots_[0], decoder.weights.neighbors.centers, -1);
+  }
+
+  // The cloud's coarse points in an order that keeps near ones together, so that their centers stay in cache.
+  std::vector<int32_t> tour() const {
+    const Neighbors& sources = decoder_.sources;
+    std::vector<int32_t> order, stack;
+    std::vector<char> seen(sources.points);
+    for (Index start = 0; start < sources.points; ++start) {
+      if (!std::exchange(seen[start], true)) stack.push_back(start);
+      while (!stack.empty()) {
+        order.push_back(stack.back());
+        stack.pop_back();
+        for (const Share& share : fine_points_.of(order.back())) {
+          for (Index k = 0; k < sources.count; ++k) {
+            const int32_t other = sources.of(cloud_ * sources.centers + share.point)[k];
+            if (!std::exchange(seen[other], true)) stack.push_back(other);
+          }
+        }
+      }
+    }
+    return order;
+  }
+
+  // Starts to fetch what find() will read.
+  void prefetch(Index coarse) const {
+    const Edges& edges = decoder_.weights;
+    for (const Share& share : fine_points_.of(coarse)) {
+      prefetch_row(edges.point_term + (cloud_ * edges.neighbors.points + share.point) * edges.width, edges.width);
+      prefetch_row(users_.of(share.point).begin(), 32);
+    }
   }
 
   void find(Index coarse) {
     for (Index slot = 0; slot < count; ++slot) slots_[centers[slot]] = -1;
-    coarse_ = coarse;
+    num_links_ = 0;
+    for (const Share& share : fine_points_.of(coarse)) num_links_ += users_.of(share.point).size();
+    if (num_links_ > Index(links_.size())) links_.resize(num_links_);
+
     int32_t found = 0, *slots = slots_, *list = centers;
-    for (const Share* share = fine_points_.begin(coarse); share != fine_points_.end(coarse); ++share) {
-      for (const int32_t *user = users_.begin(share->point), *end = users_.end(share->point); user != end; ++user) {
-        const int32_t center = *user, slot = slots[center], fresh = slot < 0;
+    Link* link = links_.data();
+    for (const Share share : fine_points_.of(coarse)) {
+      for (const int32_t center : users_.of(share.point)) {
+        const int32_t old = slots[center], fresh = old < 0, slot = old + (-fresh & (found + 1));
         list[found] = center;
-        slots[center] = slot + (-fresh & (found + 1));
+        slots[center] = slot;
         found += fresh;
+        *link++ = {share.point, center, slot, share.fraction};
       }
     }
     count = found;
+
+    const Edges& edges = decoder_.weights;
+    for (Index slot = 0; slot < found; ++slot)
+      prefetch_row(edges.center_term + (cloud_ * edges.neighbors.centers + list[slot]) * edges.width, edges.width);
     float* mixed = rows;
     std::fill_n(mixed, count * stride, 0.f);
-    for_edges([=](auto, Index, Index, Index at, Floats weight, float share) {
-      store(mixed + at, load(mixed + at) + share * max(Floats{}, weight));
+    for_links([mixed, stride = stride](auto, Index c, const Link& link, Floats weight) {
+      float* row = mixed + link.slot * stride + c;
+      store(row, load(row) + link.share * max(Floats{}, weight));
     });
   }
 
-  // Calls body(lanes, offset in the cloud's point term, in its center term, in `rows`, the weight before its ReLU,
-  // the share) for each vector of each edge whose neighbour interpolates from the coarse point.
+  // Calls body(lanes, column, link, its weights before the ReLU) for each vector of each link.
   template <class Body>
-  ALWAYS_INLINE void for_edges(Body body) const {
-    const Index width = edges_.width, stride = this->stride;
-    const float* point_term = edges_.point_term + first_point_ * width;
-    const float* center_term = edges_.center_term + first_center_ * width;
-    const int32_t* slots = slots_;
-    for (const Share* share = fine_points_.begin(coarse_); share != fine_points_.end(coarse_); ++share) {
-      const int32_t *begin = users_.begin(share->point), *end = users_.end(share->point);
-      const float fraction = share->fraction;
-      for_vectors(width, [&](Index c, auto lanes) {
-        const Floats scale = lanes.load(edges_.affine + c), shift = lanes.load(edges_.affine + width + c);
-        const Index point = share->point * width + c;
-        const Floats own = lanes.load(point_term + point);
-        for (const int32_t* user = begin; user != end; ++user) {
-          const Index center = *user * width + c;
-          body(lanes, point, center, slots[*user] * stride + c,
-               (own - lanes.load(center_term + center)) * scale + shift, fraction);
-        }
-      });
-    }
+  ALWAYS_INLINE void for_links(Body body) const {
+    const Edges& edges = decoder_.weights;
+    const Index width = edges.width;
+    for_vectors(width, [&](Index c, auto lanes) {
+      const float* point_term = edges.point_term + cloud_ * edges.neighbors.points * width + c;
+      const float* center_term = edges.center_term + cloud_ * edges.neighbors.centers * width + c;
+      const Floats scale = lanes.load(edges.affine + c), shift = lanes.load(edges.affine + width + c);
+      for (const Link *next = links_.data(), *end = next + num_links_; next != end; ++next) {
+        const Link link = *next;
+        const Floats difference =
+            lanes.load(point_term + link.point * width) - lanes.load(center_term + link.center * width);
+        body(lanes, c, link, difference * scale + shift);
+      }
+    });
   }
+
+  const Index stride;
+  const Buffer<int32_t> centers;
+  const Buffer<> rows;
+  Index count = 0;
 
  private:
   struct Share {
@@ -101,23 +149,31 @@ class Reach {
     float fraction;
   };
 
-  const Edges& edges_;
-  const Index first_point_, first_center_;
+  const Decoder& decoder_;
+  const Index cloud_;
   const Inverse<Share> fine_points_;
   const Inverse<int32_t> users_;
   const Buffer<int32_t> slots_;
-  Index coarse_ = 0;
-
- public:
-  const Index stride;
-  const Buffer<int32_t> centers;
-  const Buffer<> rows;
-  Index count = 0;
+  std::vector<Link> links_;
+  Index num_links_ = 0;
 };
+
+// Calls body(a coarse point, the next one) for a task's part of the tour, numbered across the batch.
+template <class Body>
+void follow_tour(Reach& reach, const CloudParts& parts, Index task, Range range, Body body) {
+  const std::vector<int32_t> tour = reach.tour();
+  const Index first = task / parts.parts * parts.items;
+  for (Index i = range.begin; i < range.end; ++i) {
+    const Index coarse = tour[i - first], next = tour[std::min(i + 1, range.end - 1) - first];
+    reach.find(coarse);
+    reach.prefetch(next);
+    body(first + coarse, first + next);
+  }
+}
 
 CloudParts split_coarse_points(const Decoder& decoder) {
   const Neighbors& sources = decoder.sources;
-  const Index reach = 12 * sources.centers / std::max<Index>(sources.points, 1) + 1;
+  const Index reach = 8 * sources.centers / std::max<Index>(sources.points, 1) + 1;
   return CloudParts(sources.batch, sources.points, reach * decoder.weights.width * decoder.units / (2 * kLanes));
 }
 
@@ -131,17 +187,19 @@ void mix_matrices(const Decoder& decoder, float* output) {
     float* result = sum.start(task);
     Reach reach(decoder, task / parts.parts);
     const Buffer<> products(kRowBlock * units);
-    for (Index coarse = range.begin; coarse < range.end; ++coarse) {
-      reach.find(coarse % parts.items);
+    Lookahead ahead;
+    follow_tour(reach, parts, task, range, [&](Index coarse, Index next) {
       for (Index first = 0; first < reach.count; first += kRowBlock) {
         const Index count = std::min(kRowBlock, reach.count - first);
         const int32_t* centers = reach.centers + first;
-        for (Index i = 0; i < count; ++i) prefetch_row(result + centers[i] * units, units);
+        const Range share = piece(width * units, divide_up(reach.count, kRowBlock), first / kRowBlock);
+        ahead.add(result, centers, count, units);
+        ahead.add(decoder.matrices + next * width * units + share.begin, share.size());
         multiply(count, width, units, {reach.rows + first * reach.stride, reach.stride},
-                 {decoder.matrices + coarse * width * units, units}, {products, units});
+                 {decoder.matrices + coarse * width * units, units}, {products, units}, &ahead);
         for (Index i = 0; i < count; ++i) add_row(products + i * units, result + centers[i] * units, units);
       }
-    }
+    });
   });
   sum.finish();
 }
@@ -159,8 +217,8 @@ void mix_matrices_gradient(const Decoder& decoder, const float* output_gradient,
     Reach reach(decoder, task / parts.parts);
     const Index stride = reach.stride;
     const Buffer<> gathered(2 * kRowBlock * units), transposed(units * stride);
-    for (Index coarse = range.begin; coarse < range.end; ++coarse) {
-      reach.find(coarse % parts.items);
+    Lookahead ahead;
+    follow_tour(reach, parts, task, range, [&](Index coarse, Index next) {
       float* matrix_gradient = matrices_gradient + coarse * width * units;
       if (reach.count == 0) std::fill_n(matrix_gradient, width * units, 0.f);
       transpose(width, units, decoder.matrices + coarse * width * units, units, transposed, stride);
@@ -169,17 +227,21 @@ void mix_matrices_gradient(const Decoder& decoder, const float* output_gradient,
         for (Index i = 0; i < count; ++i)
           copy_row(outer + reach.centers[first + i] * units, gathered + i * units, units);
         float* rows = reach.rows + first * stride;
+        if (first == 0) ahead.add(matrices_gradient + next * width * units, width * units);
         multiply(width, count, units, View{rows, stride}.transposed(), {gathered, units},
-                 {matrix_gradient, units, first > 0 ? matrix_gradient : nullptr});
-        multiply(count, units, stride, {gathered, units}, {transposed, stride}, {rows, stride});  // Their gradients.
+                 {matrix_gradient, units, first > 0 ? matrix_gradient : nullptr}, &ahead);
+        if (first == 0) ahead.add(decoder.matrices + next * width * units, width * units);
+        multiply(count, units, stride, {gathered, units}, {transposed, stride}, {rows, stride},
+                 &ahead);  // Their gradients.
       }
       const float* row_gradients = reach.rows;
-      reach.for_edges([=](auto lanes, Index point, Index center, Index at, Floats weight, float share) {
-        const Floats gradient = weight > 0 ? share * load(row_gradients + at) : Floats{};
+      reach.for_links([=](auto lanes, Index c, const Reach::Link& link, Floats weight) {
+        const Floats gradient = weight > 0 ? link.share * load(row_gradients + link.slot * stride + c) : Floats{};
+        const Index point = link.point * width + c, center = link.center * width + c;
         lanes.store(by_point + point, lanes.load(by_point + point) + gradient);
         lanes.store(by_center + center, lanes.load(by_center + center) + gradient);
       });
-    }
+    });
   });
   point_sum.finish();
   center_sum.finish();

@@ -23,6 +23,11 @@ Index cycles_for(Index rows, Index depth, Index columns) {
   return (rows + 8) * (depth + 8) * round_up(columns, kLanes) / (2 * kLanes);
 }
 
+void look_at(Lookahead& ahead, View block, Index rows, Index columns) {
+  if (block.column_stride == 1) return ahead.add(block.data, rows, columns, block.row_stride);
+  ahead.add(block.data, columns, rows, block.column_stride);
+}
+
 // Multiplies one rectangle of the result on one thread, and calls finished(rows, columns) while they are in cache.
 template <class Finished>
 void multiply_blocks(const std::vector<Term>& terms, Range rows, Range columns, const Output& output,
@@ -35,6 +40,8 @@ void multiply_blocks(const std::vector<Term>& terms, Range rows, Range columns, 
   const Index most_depth = std::min({deepest, kBlockFloats / most_columns, Index(512)});
   PackedMatrix packed(most_depth, most_columns);
   Buffer<> packed_left(terms[0].left.column_stride == 1 ? 0 : most_depth * kRowBlock);
+
+  Lookahead ahead;
 
   for (Index column = columns.begin; column < columns.end; column += most_columns) {
     const Index width = std::min(most_columns, columns.end - column);
@@ -55,7 +62,26 @@ void multiply_blocks(const std::vector<Term>& terms, Range rows, Range columns, 
               copy_row(left.from(0, k).data, packed_left + k * kRowBlock, height);
             left = {packed_left, 1, kRowBlock};
           }
-          multiply(height, slice.size(), width, left, right, partial.from(row, column));
+          const Index next_row = row + height < rows.end ? row + height : rows.begin;
+          const Index next_height = std::min(kRowBlock, rows.end - next_row);
+          const Range next_slice = piece(term.depth, steps, step + 1);
+          const Range left_slice = next_row > row ? slice : next_slice;
+          look_at(ahead, term.left.from(next_row, left_slice.begin), next_height, left_slice.size());
+          if (next_row > row && first) {
+            ahead.add(output.from(next_row, column).data, next_height, width, output.stride);
+            if (output.addend) ahead.add(output.from(next_row, column).addend, next_height, width, output.stride);
+          }
+          // This row block's share of the right factor's next block.
+          const Index blocks = divide_up(rows.size(), kRowBlock), block = (row - rows.begin) / kRowBlock;
+          if (next_slice.size() > 0) {
+            const Range share = piece(next_slice.size(), blocks, block, 16);
+            look_at(ahead, term.right.from(next_slice.begin + share.begin, column), share.size(), width);
+          } else if (column + width < columns.end) {
+            const Range share = piece(piece(term.depth, steps, 0).size(), blocks, block, 16);
+            look_at(ahead, term.right.from(share.begin, column + width), share.size(),
+                    std::min(most_columns, columns.end - column - width));
+          }
+          multiply(height, slice.size(), width, left, right, partial.from(row, column), &ahead);
           if (last) finished(Range{row, row + height}, Range{column, column + width});
         }
       }

@@ -6,6 +6,17 @@
 
 namespace pointasnl {
 
+constexpr Index kFloatsThatStayCached = 96 << 10;
+
+void Edges::look_at(Range centers, Lookahead& ahead) const {
+  const Index count = neighbors.count;
+  if (stored) return ahead.add(point_term + centers.begin * count * width, centers.size() * count * width);
+  ahead.add(center_term + centers.begin * width, centers.size() * width);
+  if (neighbors.points * width < kFloatsThatStayCached || centers.size() == 0) return;
+  ahead.add(point_term + neighbors.first_point(centers.begin) * width, neighbors.of(centers.begin),
+            centers.size() * count, width);
+}
+
 void Edges::fill(Range centers, float* rows, Index row_stride) const {
   const Index count = neighbors.count, width = this->width;
   const Floats floor = splat(rectified ? 0 : -INFINITY);
@@ -83,6 +94,13 @@ void EdgeGradients::Task::add(Range centers, const float* rows, const float* gra
       }
     });
   }
+}
+
+void EdgeGradients::Task::look_at(Range centers, Lookahead& ahead) const {
+  Edges targets = edges_;
+  targets.point_term = targets_.point_term, targets.center_term = targets_.center_term;
+  targets.neighbors.centers = std::max<Index>(edges_.neighbors.all_centers(), 1);  // The task's share is one cloud.
+  targets.look_at(centers, ahead);
 }
 
 void EdgeGradients::finish() {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "grouping.h"
+#include "lookahead.h"
 #include "shared_sum.h"
 
 namespace pointasnl {
@@ -19,6 +20,9 @@ struct Edges {
 
   // A stride for scratch rows that are whole vectors.
   Index stride() const { return round_up(width, kLanes); }
+
+  // Adds what fill() will read.
+  void look_at(Range centers, Lookahead& ahead) const;
 
   // Writes the rows of the centers' edges. The padding of each row, up to stride(), is overwritten too.
   void fill(Range centers, float* rows, Index row_stride) const;
@@ -37,6 +41,7 @@ class EdgeGradients {
    public:
     // `rows` are what fill() wrote. The task must pass each of its centers once.
     void add(Range centers, const float* rows, const float* gradients, Index row_stride);
+    void look_at(Range centers, Lookahead& ahead) const;
 
    private:
     friend EdgeGradients;

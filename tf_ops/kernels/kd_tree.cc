@@ -12,6 +12,9 @@ namespace {
 using Point = KdTree::Point;
 using Node = KdTree::Node;
 
+// A Point in one register. Moved field by field, it could not be loaded whole until its stores had retired.
+typedef int32_t Record __attribute__((vector_size(16), may_alias));
+
 // Orders by one coordinate and then by index, in a single comparison.
 ALWAYS_INLINE int64_t order(const Point& point, int axis) {
   const int32_t bits = load<int32_t>(point.xyz + axis);
@@ -37,12 +40,13 @@ void select(Point* points, Index size, Index count, int axis) {
       samples[i] = sample;
     }
     const int64_t pivot = samples[uint64_t(count * num_samples) / size] + (2 * count < size ? 0 : 1);
+    Record* records = reinterpret_cast<Record*>(points);
     Index lower = 0;
     for (Index i = 0; i < size; ++i) {
       const bool below = order(points[i], axis) < pivot;
-      const Point point = points[i];
-      points[i] = points[lower];
-      points[lower] = point;
+      const Record record = records[i];
+      records[i] = records[lower];
+      records[lower] = record;
       lower += below;
     }
     if (lower >= count) {

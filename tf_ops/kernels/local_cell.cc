@@ -14,6 +14,9 @@ struct Blocks {
 
   Buffer<> scratch(Index stride) const { return Buffer<>(centers * count * stride); }
 
+  // The block after this one.
+  Range after(Range block, Range range) const { return {block.end, std::min(block.end + centers, range.end)}; }
+
   // Calls body(centers, their number of edges).
   template <class Body>
   void cover(Range range, Body body) const {
@@ -76,10 +79,13 @@ void edge_dense(const Edges& edges, const float* kernel, Index units, float* out
   ColumnSums column_sums(parts.tasks(), units);
   parts.run([&](Index task, Range range) {
     const Buffer<> rows = blocks.scratch(edges.stride());
+    Lookahead ahead;
     blocks.cover(range, [&](Range centers, Index num_rows) {
       float* result = output + centers.begin * blocks.count * units;
       edges.fill(centers, rows, edges.stride());
-      multiply(num_rows, edges.width, units, {rows, edges.stride()}, right, {result, units});
+      edges.look_at(blocks.after(centers, range), ahead);
+      ahead.add(result + num_rows * units, blocks.after(centers, range).size() * blocks.count * units);
+      multiply(num_rows, edges.width, units, {rows, edges.stride()}, right, {result, units}, &ahead);
       column_sums.add(task, {0, units}, result, num_rows, units);
     });
   });
@@ -101,12 +107,19 @@ void edge_dense_gradient(const Edges& edges, const float* kernel, Index units, c
     auto collector = gradients.start(task);
     float* kernel_share = kernel_sum.start(task);
     const Buffer<> rows = blocks.scratch(stride), row_gradients = blocks.scratch(stride), whole = blocks.scratch(units);
+    Lookahead ahead;
     blocks.cover(range, [&](Range centers, Index num_rows) {
       const Index at = centers.begin * blocks.count * units;
       through_sums.apply(num_rows, units, output + at, output_gradient + at, whole);
       edges.fill(centers, rows, stride);
-      multiply(width, num_rows, units, View{rows, stride}.transposed(), {whole, units}, added_to(kernel_share, units));
-      multiply(num_rows, units, width, {whole, units}, transposed_kernel, {row_gradients, stride});
+      const Index next = at + num_rows * units, next_size = blocks.after(centers, range).size() * blocks.count * units;
+      ahead.add(output + next, next_size);
+      edges.look_at(blocks.after(centers, range), ahead);
+      multiply(width, num_rows, units, View{rows, stride}.transposed(), {whole, units}, added_to(kernel_share, units),
+               &ahead);
+      ahead.add(output_gradient + next, next_size);
+      collector.look_at(centers, ahead);
+      multiply(num_rows, units, width, {whole, units}, transposed_kernel, {row_gradients, stride}, &ahead);
       collector.add(centers, rows, row_gradients, stride);
     });
   });
@@ -117,23 +130,31 @@ void edge_dense_gradient(const Edges& edges, const float* kernel, Index units, c
 void point_conv(const Edges& values, HiddenUnit hidden, const Edges& weights, float* output) {
   const Blocks blocks(values);
   const Index units = hidden.kernel ? hidden.units : 0, width = hidden.kernel ? units : values.width;
-  const Index stride = round_up(width, kLanes);
+  const Index stride = round_up(width, kLanes), size = width * weights.width;
   PackedMatrix packed(values.width, units);
   const Panels right = hidden.kernel ? packed.pack(values.width, units, {hidden.kernel, units}) : Panels{};
   parallel_ranges(values.neighbors.all_centers(), cycles_per_center(values, units + weights.width), [&](Range range) {
     const Buffer<> inputs = blocks.scratch(hidden.kernel ? values.stride() : 0), rows = blocks.scratch(stride);
     const Buffer<> weight_rows(blocks.count * weights.stride());
+    Lookahead ahead;
     blocks.cover(range, [&](Range centers, Index num_rows) {
       values.fill(centers, hidden.kernel ? inputs : rows, values.stride());
       if (hidden.kernel) {
+        values.look_at(blocks.after(centers, range), ahead);
+        ahead.add(output + centers.begin * size, centers.size() * size);
         multiply(num_rows, values.width, units, {inputs, values.stride()}, right,
-                 {rows, stride, nullptr, hidden.affine, hidden.affine + units, 0});
+                 {rows, stride, nullptr, hidden.affine, hidden.affine + units, 0}, &ahead);
       }
       for (Index center = centers.begin; center < centers.end; ++center) {
         weights.fill(center, weight_rows);
         const View own_rows = View{rows, stride}.from((center - centers.begin) * blocks.count, 0);
+        weights.look_at({center + 1, std::min(center + 2, range.end)}, ahead);
+        if (const Index next = center + blocks.centers; next < range.end && !hidden.kernel) {
+          values.look_at({next, next + 1}, ahead);
+          ahead.add(output + next * size, size);
+        }
         multiply(width, blocks.count, weights.width, own_rows.transposed(), {weight_rows, weights.stride()},
-                 {output + center * width * weights.width, weights.width});
+                 {output + center * size, weights.width}, &ahead);
       }
     });
   });
@@ -148,14 +169,24 @@ void point_conv_gradient(const Edges& values, const Edges& weights, const float*
     auto value_collector = value_gradients.start(task), weight_collector = weight_gradients.start(task);
     const Buffer<> rows(count * stride), weight_rows(count * weight_stride);
     const Buffer<> gradients(count * std::max(stride, weight_stride)), transposed(weights.width * stride);
+    const Index size = values.width * weights.width;
+    Lookahead ahead;
     for (Index center = range.begin; center < range.end; ++center) {
-      const float* outer = output_gradient + center * values.width * weights.width;
+      const float* outer = output_gradient + center * size;
+      const Range next{center + 1, std::min(center + 2, range.end)};
       values.fill(center, rows);
       weights.fill(center, weight_rows);
-      multiply(count, values.width, weights.width, {rows, stride}, {outer, weights.width}, {gradients, weight_stride});
+      values.look_at(next, ahead);
+      weights.look_at(next, ahead);
+      ahead.add(outer + size, next.size() * size);
+      multiply(count, values.width, weights.width, {rows, stride}, {outer, weights.width}, {gradients, weight_stride},
+               &ahead);
       weight_collector.add({center, center + 1}, weight_rows, gradients, weight_stride);
       transpose(values.width, weights.width, outer, weights.width, transposed, stride);
-      multiply(count, weights.width, stride, {weight_rows, weight_stride}, {transposed, stride}, {gradients, stride});
+      value_collector.look_at(next, ahead);
+      weight_collector.look_at(next, ahead);
+      multiply(count, weights.width, stride, {weight_rows, weight_stride}, {transposed, stride}, {gradients, stride},
+               &ahead);
       value_collector.add({center, center + 1}, rows, gradients, stride);
     }
   });

@@ -81,7 +81,7 @@ ALWAYS_INLINE void sort_bitonic(Keys* keys) {
 template <int capacity>
 class FewLowestKeys {
  public:
-  static constexpr int kMostOffers = 16;  // In one call.
+  static constexpr int kMostOffers = 32;  // In one call.
 
   explicit FewLowestKeys(Index k) : k_(k) {}
 

@@ -14,9 +14,11 @@ constexpr int tile_rows(int vectors) { return 2 * vectors <= kPanelVectors ? 8 :
 // Rows that stay in cache while every panel passes.
 constexpr Index kRowGroup = 48;
 
+constexpr Index kStepDepth = 32;  // Between two steps of a lookahead.
+
 // One panel's product, `rows` rows at a time, for as long as that many are left. `last` loads the last vector.
 template <int rows, int vectors, class Lanes>
-void sweep(Index num_rows, Index depth, View left, Panels right, const Output& target, Lanes last) {
+void sweep(Index num_rows, Index depth, View left, Panels right, const Output& target, Lanes last, Lookahead* ahead) {
   const auto load_at = [last](const float* row, int v) {
     return v == vectors - 1 ? last.load(row + v * kLanes) : load(row + v * kLanes);
   };
@@ -30,14 +32,17 @@ void sweep(Index num_rows, Index depth, View left, Panels right, const Output& t
     }
     const float* a = left.from(row, 0).data;
     const float* b = right.data;
-    for (Index k = 0; k < depth; ++k, a += left.column_stride, b += right.row_stride) {
-      Floats factors[vectors];
-      UNROLL for (int v = 0; v < vectors; ++v)
-        factors[v] = load_at(b, v);
-      UNROLL for (int r = 0; r < rows; ++r) {
-        const Floats value = splat(a[r * left.row_stride]);
+    for (Index remaining = depth; remaining > 0; remaining -= kStepDepth) {
+      if (ahead) ahead->step();
+      for (Index k = std::min(remaining, kStepDepth); k > 0; --k, a += left.column_stride, b += right.row_stride) {
+        Floats factors[vectors];
         UNROLL for (int v = 0; v < vectors; ++v)
-          sums[r][v] += value * factors[v];
+          factors[v] = load_at(b, v);
+        UNROLL for (int r = 0; r < rows; ++r) {
+          const Floats value = splat(a[r * left.row_stride]);
+          UNROLL for (int v = 0; v < vectors; ++v)
+            sums[r][v] += value * factors[v];
+        }
       }
     }
     if (output.addend) {
@@ -64,20 +69,20 @@ void sweep(Index num_rows, Index depth, View left, Panels right, const Output& t
   if constexpr (rows > 1) {
     if (row == num_rows) return;
     constexpr int fewer = rows > 4 ? 4 : rows - 1;
-    sweep<fewer, vectors>(num_rows - row, depth, left.from(row, 0), right, output.from(row, 0), last);
+    sweep<fewer, vectors>(num_rows - row, depth, left.from(row, 0), right, output.from(row, 0), last, ahead);
   }
 }
 
 template <int vectors = kPanelVectors>
-ALWAYS_INLINE void multiply_panel(Index rows, Index depth, Index columns, View left, Panels right,
-                                  const Output& output) {
+ALWAYS_INLINE void multiply_panel(Index rows, Index depth, Index columns, View left, Panels right, const Output& output,
+                                  Lookahead* ahead) {
   constexpr Index kBeforeLast = (vectors - 1) * kLanes;
   if (columns >= vectors * kLanes) {
-    sweep<tile_rows(vectors), vectors>(rows, depth, left, right, output, AllLanes());
+    sweep<tile_rows(vectors), vectors>(rows, depth, left, right, output, AllLanes(), ahead);
   } else if (columns > kBeforeLast) {
-    sweep<tile_rows(vectors), vectors>(rows, depth, left, right, output, FirstLanes(columns - kBeforeLast));
+    sweep<tile_rows(vectors), vectors>(rows, depth, left, right, output, FirstLanes(columns - kBeforeLast), ahead);
   } else if constexpr (vectors > 1) {
-    multiply_panel<vectors - 1>(rows, depth, columns, left, right, output);
+    multiply_panel<vectors - 1>(rows, depth, columns, left, right, output, ahead);
   }
 }
 
@@ -101,15 +106,17 @@ ALWAYS_INLINE void transpose_square(Floats* rows) {
 
 }  // namespace
 
-void multiply(Index rows, Index depth, Index columns, View left, Panels right, const Output& output) {
+void multiply(Index rows, Index depth, Index columns, View left, Panels right, const Output& output, Lookahead* ahead) {
+  if (ahead) ahead->spread_over(divide_up(rows, 8) * divide_up(columns, kPanel) * divide_up(depth, kStepDepth));
   const Index group = columns > kPanel ? kRowGroup : rows;
   for (Index row = 0; row < rows; row += group) {
     Panels panel = right;
     for (Index column = 0; column < columns; column += kPanel, panel.data += right.panel_stride) {
       multiply_panel(std::min(group, rows - row), depth, columns - column, left.from(row, 0), panel,
-                     output.from(row, column));
+                     output.from(row, column), ahead);
     }
   }
+  if (ahead) ahead->clear();
 }
 
 void transpose(Index rows, Index columns, const float* source, Index source_stride, float* target,

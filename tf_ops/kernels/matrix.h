@@ -1,6 +1,7 @@
 // The one matrix micro-kernel that every fused kernel is built on. Nothing here starts a thread.
 #pragma once
 
+#include "lookahead.h"
 #include "memory.h"
 #include "simd.h"
 
@@ -48,8 +49,9 @@ struct Output {
 
 inline Output added_to(float* data, Index stride) { return {data, stride, data}; }
 
-// left: (rows, depth). right: (depth, columns).
-void multiply(Index rows, Index depth, Index columns, View left, Panels right, const Output& output);
+// left: (rows, depth). right: (depth, columns). Fetches and then clears the lookahead.
+void multiply(Index rows, Index depth, Index columns, View left, Panels right, const Output& output,
+              Lookahead* ahead = nullptr);
 
 // target[column][row] = source[row][column]. Fills the target's rows with zeros up to a whole vector.
 void transpose(Index rows, Index columns, const float* source, Index source_stride, float* target, Index target_stride);

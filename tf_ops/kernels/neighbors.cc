@@ -10,7 +10,8 @@
 namespace pointasnl {
 namespace {
 
-constexpr Index kLeafSize = 8;
+constexpr Index kLeafSize = 8;      // Fills a packet.
+constexpr Index kMostScanned = 32;  // Scanning this many points is cheaper than telling their boxes apart.
 
 struct Packet {
   KeyFloats xyz[3];
@@ -43,7 +44,7 @@ void walk(const KdTree& tree, const Packet& packet, KeysOf keys_of, Lowest& lowe
     const int32_t id = stack[--depth];
     const KdTree::Node& node = tree.nodes[id];
     if (!less_bits(keys_of(packet.distances_to(node), node.lowest_index), lowest.limit())) continue;
-    if (node.end - node.begin > 2 * kLeafSize) {
+    if (node.end - node.begin > kMostScanned) {
       const bool right_first = middle[node.axis] > node.split;
       stack[depth + right_first] = node.right;
       stack[depth + !right_first] = id + 1;
@@ -57,9 +58,12 @@ void walk(const KdTree& tree, const Packet& packet, KeysOf keys_of, Lowest& lowe
   lowest.finish();
 }
 
-// Calls write(query, key_at) for every query, where key_at(rank) gives its k lowest keys in rising order.
+// Calls write(query, key_at) for every query, where key_at(rank) gives its k lowest keys in rising order. Queries come
+// in no useful order, so the rows that it writes to, in these (batch, queries, k) outputs, are fetched beforehand.
+using Outputs = std::initializer_list<const void*>;
+
 template <class Lowest, class KeysOf, class Write>
-void search_with(Clouds points, Clouds queries, Index k, KeysOf keys_of, Write write) {
+void search_with(Clouds points, Clouds queries, Index k, Outputs outputs, KeysOf keys_of, Write write) {
   // The queries' tree serves only to put nearby queries side by side.
   const Index trees_per_cloud = points.xyz == queries.xyz && points.count == queries.count ? 1 : 2;
   std::vector<KdTree> trees(points.batch * trees_per_cloud);
@@ -79,6 +83,10 @@ void search_with(Clouds points, Clouds queries, Index k, KeysOf keys_of, Write w
       for (int lane = 0; lane < kKeyLanes; ++lane) {
         for (int axis = 0; axis < 3; ++axis) packet.xyz[axis][lane] = members[std::min(lane, count - 1)].xyz[axis];
       }
+      for (const void* output : outputs) {
+        for (int lane = 0; lane < count; ++lane)
+          prefetch_row(static_cast<const float*>(output) + (cloud * queries.count + members[lane].index) * k, k);
+      }
       walk(trees[cloud], packet, keys_of, lowest);
       for (int lane = 0; lane < count; ++lane) {
         write(cloud * queries.count + members[lane].index, [&](Index rank) { return lowest.key(lane, rank); });
@@ -88,13 +96,13 @@ void search_with(Clouds points, Clouds queries, Index k, KeysOf keys_of, Write w
 }
 
 template <class KeysOf, class Write>
-void search(Clouds points, Clouds queries, Index k, KeysOf keys_of, Write write) {
+void search(Clouds points, Clouds queries, Index k, Outputs outputs, KeysOf keys_of, Write write) {
   if (k == 0 || queries.count == 0) return;
-  if (k <= 4) return search_with<FewLowestKeys<4>>(points, queries, k, keys_of, write);
-  if (k <= 16) return search_with<FewLowestKeys<16>>(points, queries, k, keys_of, write);
-  if (k <= 32) return search_with<FewLowestKeys<32>>(points, queries, k, keys_of, write);
-  if (k <= 64) return search_with<FewLowestKeys<64>>(points, queries, k, keys_of, write);
-  search_with<ManyLowestKeys>(points, queries, k, keys_of, write);
+  if (k <= 4) return search_with<FewLowestKeys<4>>(points, queries, k, outputs, keys_of, write);
+  if (k <= 16) return search_with<FewLowestKeys<16>>(points, queries, k, outputs, keys_of, write);
+  if (k <= 32) return search_with<FewLowestKeys<32>>(points, queries, k, outputs, keys_of, write);
+  if (k <= 64) return search_with<FewLowestKeys<64>>(points, queries, k, outputs, keys_of, write);
+  search_with<ManyLowestKeys>(points, queries, k, outputs, keys_of, write);
 }
 
 }  // namespace
@@ -102,7 +110,7 @@ void search(Clouds points, Clouds queries, Index k, KeysOf keys_of, Write write)
 void knn(Clouds points, Clouds queries, Index k, float* distances, int32_t* neighbors) {
   const Index found = std::min(k, points.count);
   const auto by_distance = [](KeyFloats distances, int32_t index) { return make_keys(distances, index); };
-  search(points, queries, k, by_distance, [=](Index query, auto key_at) {
+  search(points, queries, k, {distances, neighbors}, by_distance, [=](Index query, auto key_at) {
     for (Index rank = 0; rank < found; ++rank) {
       distances[query * k + rank] = distance_of(key_at(rank));
       neighbors[query * k + rank] = index_of(key_at(rank));
@@ -116,7 +124,7 @@ void ball_query(Clouds points, Clouds queries, float radius, Index k, int32_t* n
   const auto by_index_if_inside = [rim](KeyFloats distances, int32_t index) {
     return make_keys(distances, 0) < rim ? make_keys(KeyFloats{}, index) : Keys{} + kNoKey;
   };
-  search(points, queries, k, by_index_if_inside, [=](Index query, auto key_at) {
+  search(points, queries, k, {neighbors}, by_index_if_inside, [=](Index query, auto key_at) {
     const int32_t first = key_at(0) < kNoKey ? index_of(key_at(0)) : 0;
     for (Index rank = 0; rank < k; ++rank) {
       neighbors[query * k + rank] = key_at(rank) < kNoKey ? index_of(key_at(rank)) : first;

@@ -169,8 +169,12 @@ ALWAYS_INLINE void add_row(const float* source, float* target, Index width, floa
   });
 }
 
-ALWAYS_INLINE void prefetch_row(const float* row, Index width) {
-  for (Index c = 0; c < width; c += 16) __builtin_prefetch(row + c);
+// Of floats or indices. The address need not be valid.
+ALWAYS_INLINE void prefetch_row(const void* row, Index width) {
+  for (Index c = 0; c < width; c += 16) {
+    __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(row) + 4 * c));
+    asm volatile("");  // GCC drops functions that only prefetch.
+  }
 }
 
 // Slope 0 is ReLU and slope 1 the identity. NaN stays NaN.
