@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.layers.base import Layer, Shape, serializable
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_sums
-from pointasnl_tf.ops.normalization import Normalization, activate, affine_from_moving, affine_from_sums
+from pointasnl_tf.ops.normalization import activate, affine_from_moving, affine_from_sums
 
 
 @serializable
@@ -81,17 +82,19 @@ class Unit(Layer):
         channels = sum(shape[-1] for shape in _as_shapes(inputs_shape))
         self.kernel = add_kernel(self, "kernel", (channels, self.units), self.fans or channels + self.units, self.l2)
 
-        def vector(name: str, value: float, trainable: bool = True, shape: Shape = (self.units,)) -> keras.Variable:
+        def add(name: str, value: Any, trainable: bool) -> keras.Variable:
             initializer = keras.initializers.Constant(value)
-            return self.add_weight(shape, initializer, trainable=trainable, autocast=False, name=name)
+            return self.add_weight(np.shape(value), initializer, trainable=trainable, autocast=False, name=name)
 
-        self.bias = vector("bias", 0)
-        if self.normalize:
-            self.gamma, self.beta = vector("gamma", 1), vector("beta", 0)
-            self.moving_mean = vector("moving_mean", 0, trainable=False)
-            self.moving_variance = vector("moving_variance", 1, trainable=False)
-            # A variable, because Keras does not trace again when an attribute changes.
-            self.momentum = vector("momentum", 0.9, trainable=False, shape=())
+        zeros, ones = np.zeros(self.units), np.ones(self.units)
+        if not self.normalize:
+            self.bias = add("bias", zeros, trainable=True)
+            return
+        # Stacked, because every variable adds to the fixed cost of each call and of each update.
+        self.gamma_beta_bias = add("gamma_beta_bias", np.stack([ones, zeros, zeros]), trainable=True)
+        self.moving_mean_variance = add("moving_mean_variance", np.stack([zeros, ones]), trainable=False)
+        # A variable, because Keras does not trace again when an attribute changes.
+        self.momentum = add("momentum", 0.9, trainable=False)
 
     def compute_output_shape(self, inputs_shape: Any) -> Shape:
         return (*_as_shapes(inputs_shape)[0][:-1], self.units)
@@ -135,16 +138,14 @@ class Unit(Layer):
         """The scale and shift that follow the product. Training asks for its sums, and moves the statistics."""
         if not self.normalize:
             return tf.stack([tf.ones(self.units, self.variable_dtype), self.bias.value])
-        variables = (self.gamma, self.beta, self.bias, self.moving_mean, self.moving_variance)
-        norm = Normalization(*(tf.convert_to_tensor(variable.value) for variable in variables))
+        learned, moving = (tf.convert_to_tensor(v.value) for v in (self.gamma_beta_bias, self.moving_mean_variance))
         if sums is None or not self.uses_batch_statistics(training):
-            return affine_from_moving(norm)
+            return affine_from_moving(learned, moving)
         totals = sums()
         if self.synchronized:
             totals = tf.distribute.get_replica_context().all_reduce("SUM", totals)
-        affine, mean, variance = affine_from_sums(norm, totals, self.momentum.value, self.unbiased)
-        self.moving_mean.assign(mean)
-        self.moving_variance.assign(variance)
+        affine, moving = affine_from_sums(learned, moving, totals, self.momentum.value, self.unbiased)
+        self.moving_mean_variance.assign(moving)
         return affine
 
 

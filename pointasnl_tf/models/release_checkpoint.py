@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from types import EllipsisType
 
 import keras
 import numpy as np
@@ -13,13 +14,9 @@ from pointasnl_tf.models.classifier import PointASNLClassifier
 from pointasnl_tf.models.network import Network
 from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLSegmenter
 
-_UNIT_VARIABLES = {
-    "biases": "bias",
-    "bn/gamma": "gamma",
-    "bn/beta": "beta",
-    "bn/moving_mean": "moving_mean",
-    "bn/moving_variance": "moving_variance",
-}
+_SUFFIXES = ("/weights", "/biases", "/bn/gamma", "/bn/beta", "/bn/moving_mean", "/bn/moving_variance")
+
+Part = tuple[keras.Variable, int | EllipsisType]  # One row of a variable, or all of it.
 
 
 def load_release_checkpoint(path: str | os.PathLike[str], feature_channels: int | None = None) -> Network:
@@ -33,7 +30,7 @@ def load_release_checkpoint(path: str | os.PathLike[str], feature_channels: int 
     prefix = _prefix(Path(path))
     try:
         reader = tf.train.load_checkpoint(prefix)
-        names = [name for name in reader.get_variable_to_shape_map() if name.endswith(("/weights", *_UNIT_VARIABLES))]
+        names = [name for name in reader.get_variable_to_shape_map() if name.endswith(_SUFFIXES)]
         return network_from_release({name: reader.get_tensor(name) for name in names}, feature_channels)
     except (tf.errors.OpError, IndexError, RuntimeError) as error:
         raise ValueError(f"{path} is not a whole TensorFlow checkpoint: {error}") from None
@@ -50,28 +47,35 @@ def network_from_release(
     for problem, names in (("lacks", variables.keys() - values), ("has the unknown", values.keys() - variables)):
         if names:
             raise ValueError(f"for a {type(network).__name__}, it {problem} variable {min(names)}")
+    arrays = {id(variable): variable.numpy() for variable in network.weights}
     for name, parts in variables.items():
-        sizes = [int(np.prod(part.shape)) for part in parts]
-        if values[name].size != sum(sizes):
+        targets = [arrays[id(variable)][index] for variable, index in parts]
+        ends = np.cumsum([target.size for target in targets])
+        if values[name].size != ends[-1]:
             raise ValueError(f"{name} has shape {values[name].shape}, which no {type(network).__name__} has")
-        for part, value in zip(parts, np.split(values[name].ravel(), np.cumsum(sizes)[:-1]), strict=True):
-            part.assign(value.reshape(part.shape))
+        for target, value in zip(targets, np.split(values[name].ravel(), ends[:-1]), strict=True):
+            target[...] = value.reshape(target.shape)
+    network.set_weights(list(arrays.values()))
     return network
 
 
-def release_variables(network: Network) -> dict[str, list[keras.Variable]]:
-    """For each variable of the release, those of ours that hold its values, flattened and in order."""
-    variables = {}
+def release_variables(network: Network) -> dict[str, list[Part]]:
+    """For each variable of the release, the parts of ours that hold its values, flattened and in order."""
+    variables: dict[str, list[Part]] = {}
     for scope, unit in _release_units(network).items():
-        variables[f"{scope}/weights"] = [unit.kernel]
-        for theirs, ours in _UNIT_VARIABLES.items():
-            if unit.normalize or ours == "bias":
-                variables[f"{scope}/{theirs}"] = [getattr(unit, ours)]
+        variables[f"{scope}/weights"] = [(unit.kernel, ...)]
+        if not unit.normalize:
+            variables[f"{scope}/biases"] = [(unit.bias, ...)]
+            continue
+        for row, name in enumerate(("bn/gamma", "bn/beta", "biases")):
+            variables[f"{scope}/{name}"] = [(unit.gamma_beta_bias, row)]
+        for row, name in enumerate(("bn/moving_mean", "bn/moving_variance")):
+            variables[f"{scope}/{name}"] = [(unit.moving_mean_variance, row)]
     for i, level in enumerate(getattr(network, "decoder", ()), 1):
         if isinstance(level, DecoderLevel):
-            variables[f"fa_layer{i}/decode_after_conv/weights"].append(level.feature_kernel)
+            variables[f"fa_layer{i}/decode_after_conv/weights"].append((level.feature_kernel, ...))
         else:
-            variables[f"fa_layer{i}/conv_0/weights"].insert(0, level.feature_kernel)
+            variables[f"fa_layer{i}/conv_0/weights"].insert(0, (level.feature_kernel, ...))
     return variables
 
 
@@ -94,11 +98,10 @@ def _infer_network(values: Mapping[str, np.ndarray], feature_channels: int | Non
         (DeepPointASNLSegmenter, "layer0", "fc0"),
         (PointASNLSegmenter, "layer1", "fc2"),
     ]
-    for cls, first, last in kinds:
-        if f"{first}/skip/weights" in values and f"{last}/weights" in values:
-            break
-    else:
+    found = [kind for kind in kinds if {f"{kind[1]}/skip/weights", f"{kind[2]}/weights"} <= values.keys()]
+    if not found:
         raise ValueError("it holds none of the release's three networks")
+    cls, first, last = found[0]
     channels = values[f"{first}/skip/weights"].shape[-2] - 6
     query = values.get("layer1/layer1/conv_query/weights")
     shifts = any(name.endswith("conv_kv_ds/weights") for name in values)

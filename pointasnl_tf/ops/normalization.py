@@ -2,9 +2,11 @@
 
 Statistics travel as `sums`, a float64 (3, channels) tensor of each channel's count, sum and sum of squares, so that
 replicas can add theirs. An `affine` map is a (2, channels) tensor: a scale and a shift.
-"""
 
-from typing import NamedTuple
+A normalisation's variables are the rows of two tensors: `learned` is gamma, beta and the bias of the dense map before
+it, and `moving` is the moving mean and variance. The bias is folded into the affine map, so sums are taken, and the map
+is applied, on values without it.
+"""
 
 import tensorflow as tf
 
@@ -12,19 +14,6 @@ from pointasnl_tf.ops import library
 from pointasnl_tf.ops.form import is_compiled
 
 EPSILON = 1e-3
-
-
-class Normalization(NamedTuple):
-    """The variables of a normalisation, each (channels,), and the bias of the dense map before it.
-
-    The bias is folded into the affine map, so sums are taken, and the map is applied, on values without it.
-    """
-
-    gamma: tf.Tensor
-    beta: tf.Tensor
-    bias: tf.Tensor
-    moving_mean: tf.Tensor
-    moving_variance: tf.Tensor
 
 
 def column_sums(values: tf.Tensor) -> tf.Tensor:
@@ -42,43 +31,39 @@ def column_sums(values: tf.Tensor) -> tf.Tensor:
     return tf.stack([count + 0 * pivot, count * pivot + first, second + pivot * (count * pivot + 2 * first)])
 
 
-def affine_from_moving(norm: Normalization) -> tf.Tensor:
-    """The map x -> gamma * (x + bias - moving_mean) / sqrt(moving_variance + EPSILON) + beta."""
-    if is_compiled(norm.gamma):
-        return library.shaped(library.run("affine_from_moving", *norm, EPSILON), 2, *norm.gamma.shape)
-    return _portable_from_moving(norm)
+def affine_from_moving(learned: tf.Tensor, moving: tf.Tensor) -> tf.Tensor:
+    """The map x -> gamma * (x + bias - mean) / sqrt(variance + EPSILON) + beta."""
+    if is_compiled(learned):
+        return library.shaped(library.run("affine_from_moving", learned, moving, EPSILON), *moving.shape)
+    return _affine(learned, moving)
 
 
-def _portable_from_moving(norm: Normalization) -> tf.Tensor:
-    scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + EPSILON)
-    return tf.stack([scale, norm.beta + (norm.bias - norm.moving_mean) * scale])
+def _affine(learned: tf.Tensor, statistics: tf.Tensor) -> tf.Tensor:
+    (gamma, beta, bias), (mean, variance) = tf.unstack(learned), tf.unstack(statistics)
+    scale = gamma * tf.math.rsqrt(variance + EPSILON)
+    return tf.stack([scale, beta + (bias - mean) * scale])
 
 
 def affine_from_sums(
-    norm: Normalization, sums: tf.Tensor, momentum: tf.Tensor, unbiased: bool
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The map that normalises by a batch's own statistics, and the next moving mean and variance.
+    learned: tf.Tensor, moving: tf.Tensor, sums: tf.Tensor, momentum: tf.Tensor, unbiased: bool
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The map that normalises by a batch's own statistics, and the next value of `moving`.
 
     The moving variance takes the Bessel-corrected batch variance if `unbiased`. An empty batch moves nothing.
     """
-    if is_compiled(norm.gamma):
-        affine, mean, variance = library.run("affine_from_sums", *norm, EPSILON, sums, momentum, int(unbiased))
-        width = norm.gamma.shape[0]
-        return library.shaped(affine, 2, width), library.shaped(mean, width), library.shaped(variance, width)
+    if is_compiled(learned):
+        affine, next_moving = library.run("affine_from_sums", learned, moving, EPSILON, sums, momentum, int(unbiased))
+        return library.shaped(affine, *moving.shape), library.shaped(next_moving, *moving.shape)
 
     count, total, squares = tf.unstack(sums)
-    step = (1 - momentum) * tf.cast(count > 0, norm.gamma.dtype)
+    step = (1 - momentum) * tf.cast(count > 0, moving.dtype)
     count = tf.stop_gradient(tf.maximum(count, 1))
     mean = total / count
     variance = tf.maximum(squares / count - tf.square(mean), 0)
     tracked_variance = variance * count / tf.maximum(count - 1, 1) if unbiased else variance
-    mean, variance, tracked_variance = (tf.cast(x, norm.gamma.dtype) for x in (mean, variance, tracked_variance))
-    mean += norm.bias
-    return (
-        _portable_from_moving(norm._replace(moving_mean=mean, moving_variance=variance)),
-        norm.moving_mean + step * (mean - norm.moving_mean),
-        norm.moving_variance + step * (tracked_variance - norm.moving_variance),
-    )
+    mean += tf.cast(learned[2], tf.float64)
+    batch, tracked = (tf.cast(tf.stack([mean, second]), moving.dtype) for second in (variance, tracked_variance))
+    return _affine(learned, batch), moving + step * (tracked - moving)
 
 
 def activate(values: tf.Tensor, affine: tf.Tensor, slope: float) -> tf.Tensor:
@@ -97,15 +82,14 @@ def leaky_relu(values: tf.Tensor, slope: float) -> tf.Tensor:
 
 @tf.RegisterGradient("PointasnlAffineFromMoving")
 def _from_moving_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
-    norm = Normalization(*op.inputs[:5])
-    return library.input_gradients(op, *library.gradients_through(lambda *v: _portable_from_moving(Normalization(*v)), norm, gradient))
+    return library.input_gradients(op, *library.gradients_through(_affine, op.inputs[:2], gradient))
 
 
 @tf.RegisterGradient("PointasnlAffineFromSums")
-def _from_sums_gradient(op: tf.Operation, gradient: tf.Tensor, *_: tf.Tensor) -> list[tf.Tensor | None]:
-    gamma, epsilon, sums = op.inputs[0], op.inputs[5], op.inputs[6]
-    *by_variable, by_sums = library.run("affine_from_sums_grad", gamma, epsilon, sums, gradient)
-    return library.input_gradients(op, *by_variable, None, None, None, by_sums)
+def _from_sums_gradient(op: tf.Operation, gradient: tf.Tensor, _: tf.Tensor) -> list[tf.Tensor | None]:
+    learned, _, epsilon, sums = op.inputs[:4]
+    by_learned, by_sums = library.run("affine_from_sums_grad", learned, epsilon, sums, gradient)
+    return library.input_gradients(op, by_learned, None, None, by_sums)
 
 
 @tf.RegisterGradient("PointasnlActivate")

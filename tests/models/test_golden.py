@@ -112,8 +112,12 @@ def training_errors(name, form, dtype):
     with pa.ops.use(form), tf.GradientTape() as tape:
         logits = network(case["points"], training=True)
         loss = release_total(case, network, logits)
-    gradients = tape.gradient(loss, {name: variables[name] for name in case.meta["trainable"]})
-    gradients = {name: np.concatenate([np.ravel(part) for part in parts]) for name, parts in gradients.items()}
+    by_variable = tape.gradient(loss, {id(variable): variable for variable in network.trainable_weights})
+    gradients = {
+        name: np.concatenate([np.ravel(by_variable[id(variable)][index]) for variable, index in variables[name]])
+        for name in case.meta["trainable"]
+    }
+    moved = {name: variable.numpy()[row] for name in case.under("f64/updated/") for variable, row in variables[name]}
 
     logits, skipped = logits[:, :: case.meta["logits_stride"]], case.meta["zero_gradient"]
     norms = zip(case.meta["trainable"], case["f64/grad_norms"], strict=True)
@@ -121,7 +125,7 @@ def training_errors(name, form, dtype):
         "largest logit": np.abs(logits - case["f64/train_logits"]).max(),
         "logits": relative_error(logits, case["f64/train_logits"]),
         "loss": relative_error(loss, case["f64/train_loss"]),
-        "moving": max(relative_error(variables[n][0], value) for n, value in case.under("f64/updated/").items()),
+        "moving": max(relative_error(moved[n], value) for n, value in case.under("f64/updated/").items()),
         "gradients": max(
             relative_error(gradients[n], v) for n, v in case.under("f64/grad/").items() if n not in skipped
         ),

@@ -93,17 +93,11 @@ POINTASNL_OP(ActivateGrad, ACTIVATION ", gradient: float", "values_gradient: flo
 
 Normalization read_normalization(Call& call) {
   Dim width("channels");
-  return {call.input("gamma", {width}),
-          call.input("beta", {width}),
-          call.input("bias", {width}),
-          call.input("moving_mean", {width}),
-          call.input("moving_variance", {width}),
-          call.scalar("epsilon"),
-          width};
+  const float *learned = call.input("learned", {3, width}), *moving = call.input("moving", {2, width});
+  return {learned, learned + width, learned + 2 * width, moving, moving + width, call.scalar("epsilon"), width};
 }
 
-#define NORMALIZATION \
-  "gamma: float, beta: float, bias: float, moving_mean: float, moving_variance: float, epsilon: float"
+#define NORMALIZATION "learned: float, moving: float, epsilon: float"
 
 POINTASNL_OP(AffineFromMoving, NORMALIZATION, "affine: float") {
   const Normalization norm = read_normalization(call);
@@ -111,26 +105,26 @@ POINTASNL_OP(AffineFromMoving, NORMALIZATION, "affine: float") {
 }
 
 POINTASNL_OP(AffineFromSums, NORMALIZATION ", sums: double, momentum: float, unbiased: int32",
-             "affine: float, next_mean: float, next_variance: float") {
+             "affine: float, next_moving: float") {
   const Normalization norm = read_normalization(call);
   const double* sums = call.input<double>("sums", {3, norm.width});
   const float momentum = call.scalar("momentum");
   const bool unbiased = call.scalar<int32_t>("unbiased");
-  float *affine = call.output({2, norm.width}), *next_mean = call.output({norm.width});
-  affine_from_sums(norm, sums, momentum, unbiased, affine, next_mean, call.output({norm.width}));
+  float *affine = call.output({2, norm.width}), *next = call.output({2, norm.width});
+  affine_from_sums(norm, sums, momentum, unbiased, affine, next, next + norm.width);
 }
 
-POINTASNL_OP(AffineFromSumsGrad, "gamma: float, epsilon: float, sums: double, gradient: float",
-             "gamma_gradient: float, beta_gradient: float, bias_gradient: float, sums_gradient: double") {
+POINTASNL_OP(AffineFromSumsGrad, "learned: float, epsilon: float, sums: double, gradient: float",
+             "learned_gradient: float, sums_gradient: double") {
   Dim width("channels");
-  const float* gamma = call.input("gamma", {width});
+  const float* gamma = call.input("learned", {3, width});
   const float epsilon = call.scalar("epsilon");
   const double* sums = call.input<double>("sums", {3, width});
   const float* gradient = call.input("gradient", {2, width});
-  float *gamma_gradient = call.output({width}), *beta_gradient = call.output({width});
-  std::fill_n(call.output({width}), Index(width), 0.f);  // The batch's mean cancels the bias.
-  affine_from_sums_gradient(sums, gamma, epsilon, width, gradient, call.output<double>({3, width}), gamma_gradient,
-                            beta_gradient);
+  float* by_learned = call.output({3, width});
+  std::fill_n(by_learned + 2 * width, Index(width), 0.f);  // The batch's mean cancels the bias.
+  affine_from_sums_gradient(sums, gamma, epsilon, width, gradient, call.output<double>({3, width}), by_learned,
+                            by_learned + width);
 }
 
 POINTASNL_OP(Dropout, "values: float, key: int32, threshold: int32, scale: float", "output: float") {

@@ -53,7 +53,9 @@ void multiply_blocks(const std::vector<Term>& terms, Range rows, Range columns, 
         Output partial = output;
         if (!first) partial.addend = output.data;
         if (!last) partial.scale = nullptr;
-        const Panels right = packed.pack(slice.size(), width, term.right.from(slice.begin, column));
+        const View block = term.right.from(slice.begin, column);
+        const bool read_once = rows.size() <= 6 && block.column_stride == 1;
+        const Panels right = read_once ? Panels{block.data, block.row_stride} : packed.pack(slice.size(), width, block);
         for (Index row = rows.begin; row < rows.end; row += kRowBlock) {
           const Index height = std::min(kRowBlock, rows.end - row);
           View left = term.left.from(row, slice.begin);

@@ -18,7 +18,7 @@ namespace {
 constexpr Index kCyclesPerThread = 30'000;
 
 // Long enough to bridge the gap between two ops of a network. The wait yields, so TensorFlow's threads come first.
-constexpr std::chrono::microseconds kPatience(200);
+constexpr std::chrono::microseconds kPatience(1000);
 
 int default_thread_count() {
   const char* setting = std::getenv("TF_NUM_INTRAOP_THREADS");

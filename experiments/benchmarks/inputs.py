@@ -1,0 +1,50 @@
+"""Clouds to time: real ones where POINTASNL_TEST_DATA names the folder of test data, and generated ones otherwise."""
+
+import os
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+
+def _real(name: str) -> Path | None:
+    path = Path(os.environ.get("POINTASNL_TEST_DATA", ".")) / name
+    return path if path.exists() else None
+
+
+def sweep() -> tuple[np.ndarray, str]:
+    """One sweep of a car's LiDAR, and where it is from."""
+    folder = _real("semantic_kitti/dataset/sequences")
+    if folder:
+        scan = np.fromfile(folder / "08/velodyne/000000.bin", np.float32).reshape(-1, 4)
+        return np.ascontiguousarray(scan[:, :3]), "a SemanticKITTI scan"
+    rng = np.random.default_rng(0)
+    angle, reach = np.linspace(0, 128 * np.pi, 123_389), 3 + rng.exponential(10, 123_389)
+    points = np.stack([reach * np.cos(angle), reach * np.sin(angle), rng.exponential(0.5, 123_389)], axis=1)
+    return points.astype(np.float32), "a generated sweep"
+
+
+def shapes(batch: int, count: int) -> np.ndarray:
+    """(batch, count, 6): ModelNet10 shapes with normals, or spheres."""
+    path = _real("modelnet10_ply_hdf5_1024/ply_data_train0.h5")
+    if path and count <= 1024:
+        with h5py.File(path) as file:
+            return np.concatenate([file["data"][:batch, :count], file["normal"][:batch, :count]], 2).astype(np.float32)
+    normals = np.random.default_rng(0).standard_normal((batch, count, 3), np.float32)
+    return np.tile(normals / np.linalg.norm(normals, axis=2, keepdims=True), 2)
+
+
+def blocks(batch: int, count: int, repeats: bool = False) -> np.ndarray:
+    """(batch, count, 6): shuffled columns of a coloured ScanNet room, or of a generated floor.
+
+    With `repeats`, each column is drawn with replacement from a quarter as many points, as sparse blocks are.
+    """
+    rng = np.random.default_rng(0)
+    path = _real("scannet_50k/scene0004_00_vert.npy")
+    room = np.load(path) if path else rng.uniform(0, [6, 6, 0.2, 255, 255, 255], (50_000, 6))
+    room = room / [1, 1, 1, 255, 255, 255]
+    columns = []
+    for center in room[rng.integers(len(room), size=batch)] * [1, 1, 0, 0, 0, 0]:
+        nearest = np.argsort(np.linalg.norm((room - center)[:, :2], axis=1))[: count // 4 if repeats else count]
+        columns.append(room[rng.choice(nearest, count, replace=repeats)] - center)
+    return np.stack(columns).astype(np.float32)
