@@ -3,15 +3,22 @@
 import os
 from typing import Any
 
+from pointasnl_tf.data_prep import generated_rooms
 from pointasnl_tf.data_prep.builder import Builder
 from pointasnl_tf.data_prep.modelnet import Modelnet10, Modelnet40
 from pointasnl_tf.data_prep.prepared import Prepared
+from pointasnl_tf.data_prep.s3dis import S3dis
+from pointasnl_tf.data_prep.scannet import Scannet
+from pointasnl_tf.data_prep.semantic_kitti import SemanticKitti
 
-__all__ = ["BUILDERS", "Builder", "Prepared", "load", "make_builder"]
+__all__ = ["BUILDERS", "Builder", "Prepared", "generated_rooms", "load", "make_builder"]
 
 BUILDERS: dict[str, type[Builder]] = {
     "modelnet10": Modelnet10,
     "modelnet40": Modelnet40,
+    "s3dis": S3dis,
+    "scannet": Scannet,
+    "semantic_kitti": SemanticKitti,
 }
 
 

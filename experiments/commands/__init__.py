@@ -2,12 +2,14 @@
 
 from types import ModuleType
 
-from pointasnl_tf.experiments.commands import evaluate, export, predict, prepare, train
+from pointasnl_tf.experiments.commands import demo, evaluate, export, predict, prepare, six_fold, train
 
 COMMANDS: dict[str, ModuleType] = {
+    "demo": demo,
     "prepare": prepare,
     "train": train,
     "evaluate": evaluate,
     "predict": predict,
     "export": export,
+    "six_fold": six_fold,
 }

@@ -11,9 +11,9 @@ evaluate(flags, task, data_set, workers)   scores `workers.share` of the data, a
 from types import ModuleType
 
 from pointasnl_tf.experiments.flags import Flags
-from pointasnl_tf.experiments.kinds import shapes
+from pointasnl_tf.experiments.kinds import own_data, scenes, shapes
 
-KINDS: list[ModuleType] = [shapes]
+KINDS: list[ModuleType] = [shapes, scenes, own_data]
 
 
 def define(flags: Flags) -> None:

@@ -94,7 +94,7 @@ class SceneSegmenter(Task):
         if num_votes < 1:
             raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
         cloud = self._cloud(cloud)
-        wanted = ~_context_rows(cloud)
+        wanted = ~context_rows(cloud)
         unit = self.provenance.settings.get("unit")
         parts = [cloud, *(scene_checks.usable(self._read(part), unit) for part in context)]
         xyz = np.concatenate([part.xyz for part in parts]) if context else cloud.xyz
@@ -192,5 +192,6 @@ class SceneSegmenter(Task):
         return clouds.as_cloud(cloud)
 
 
-def _context_rows(cloud: clouds.PointCloud) -> np.ndarray:
+def context_rows(cloud: clouds.PointCloud) -> np.ndarray:
+    """A mask of the rows that get no answer, and only serve as context."""
     return cloud[CONTEXT_ONLY].astype(bool) if CONTEXT_ONLY in cloud else np.zeros(len(cloud), bool)

@@ -1,0 +1,50 @@
+"""How each scene benchmark is cropped and shown to the network, under each recipe."""
+
+from typing import Any
+
+from pointasnl_tf.clouds import COLOR
+from pointasnl_tf.experiments.flags import Flags
+from pointasnl_tf.pipelines import Blocks, Cropping, Encoding, Feature, GridCrops
+
+
+def uses_grid(flags: Flags, recipe: str) -> bool:
+    """The modern recipe crops on a grid, whatever the preset's own way."""
+    return flags.cropping == "grid" or (recipe == "modern" and "cropping" not in flags.typed)
+
+
+def task_settings(flags: Flags, recipe: str) -> dict[str, Any]:
+    """The `cropping`, `encoding` and `voting` of a `SceneSegmenter`."""
+    is_lidar, is_modern = flags.dataset == "semantic_kitti", recipe == "modern"
+    cropping = _grid(flags, is_lidar, is_modern) if uses_grid(flags, recipe) else _blocks(flags, is_lidar)
+    is_grid = isinstance(cropping, GridCrops)
+    frame = "sensor" if is_lidar else "floor" if is_modern else "center" if is_grid else "unit_ball"
+    if is_lidar:
+        names, offset, scale = ("intensity",) if flags.with_remission else (), 0.3, 5.0
+    else:
+        names, offset, scale = COLOR if flags.with_rgb else (), 0.5, 4.0
+    if not is_modern:
+        offset, scale = 0.0, 1.0 if is_lidar or is_grid else 255.0
+    features = tuple(Feature(name, offset, scale) for name in names)
+    encoding = Encoding(features, flags.frame or frame, height=is_modern)
+    return {"cropping": cropping, "encoding": encoding, "voting": flags.voting or ("mean" if is_grid else "majority")}
+
+
+def network_settings(flags: Flags, cropping: Cropping) -> dict[str, Any]:
+    is_lidar_grid = flags.dataset == "semantic_kitti" and isinstance(cropping, GridCrops)
+    return {"repulsion_radius": 0.2} if is_lidar_grid else {}
+
+
+def _blocks(flags: Flags, is_lidar: bool) -> Blocks:
+    given = flags.given(size="block_size", context="block_context", num_points="num_point")
+    return Blocks(**({"size": 10.0} if is_lidar else {"min_occupancy": 0.02}) | given)
+
+
+def _grid(flags: Flags, is_lidar: bool, is_modern: bool) -> GridCrops:
+    settings: dict[str, Any] = {"cell_size": 0.06 if is_lidar else 0.04}
+    if is_modern:
+        settings["upright"] = True
+    else:
+        settings |= {"centers": "uniform", "buffer": 1024} if is_lidar else {"center_noise": 0.35}
+    if not is_modern or "in_radius" in flags.typed:
+        settings["radius"] = flags.in_radius or None
+    return GridCrops(**settings | flags.given(cell_size="first_subsampling_dl", num_points="num_point"))
