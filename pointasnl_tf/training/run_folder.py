@@ -132,4 +132,5 @@ def _differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
         if isinstance(before[name], dict) and isinstance(now[name], dict):
             yield from _differences(before[name], now[name])
         elif before[name] != now[name] and name not in ("name", "shared_object_id"):  # Keras numbers these.
-            yield f"{name} was {before[name]} and is now {now[name]}"
+            was, is_now = ("left out" if value is None else value for value in (before[name], now[name]))
+            yield f"{name} was {was} and is now {is_now}"

@@ -17,6 +17,7 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
 
     def __init__(self, learning_rate: float, steps: float) -> None:
         self.learning_rate = learning_rate
+        self.initial_steps = steps
         self.steps = tf.Variable(steps, dtype=tf.float64, trainable=False)
 
     def momentum(self, step: int) -> float:

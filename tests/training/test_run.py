@@ -67,9 +67,12 @@ def test_the_schedule_is_fitted_to_a_time_budget(tmp_path, monkeypatch, recipe):
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     task = toy_task(recipe, decay_step=4000, decay_rate=0.1)
     after_each_step(task, lambda step: clock.append(clock.pop() + (20 if step == 1 else 2)))
-    pa.training.train(task, DATA, tmp_path, epochs=10, epoch_samples=1000, max_minutes=1)
+    length = {"epochs": 10, "epoch_samples": 1000, "max_minutes": 1.01}
+    pa.training.train(task, DATA, tmp_path, **length)
     assert json.loads((tmp_path / "run.json").read_text())["steps"] == 21
     assert float(task.optimizer.learning_rate) == pytest.approx(0.05 / 100)
+    again = pa.training.train(toy_task(recipe, decay_step=4000, decay_rate=0.1), DATA, tmp_path, **length)
+    assert again[-1]["step"] == 21
 
 
 def test_divergence_stops_the_run_and_keeps_the_last_good_model(tmp_path):

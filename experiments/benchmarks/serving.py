@@ -1,0 +1,100 @@
+"""Labelling a scene through an export, beside `task.label`. Each runs in a process of its own.
+
+With no arguments it times an untrained deep segmenter on floors of generated rooms. Given a model and files, as in
+`serving.py run/best_model.keras scan.laz`, it labels those.
+"""
+
+import concurrent.futures
+import functools
+import multiprocessing
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import pointasnl_tf as pa
+from pointasnl_tf.data_prep.generated_rooms import furnished_room
+
+SIZES = (25_000, 250_000, 1_000_000)
+
+
+def main(arguments: Sequence[str] = ()) -> None:
+    print("| Scene | Points | Through | Seconds | µs a point | Peak GB | Same labels |\n|---|--:|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        model, *files = arguments or [_untrained_model(folder)]
+        task = pa.tasks.load(model)
+        ways = {"`task.label`": Path(model)}
+        ways |= {f"{form} export": task.export(folder, ops=form) for form in ("compiled", "portable")}
+        expected: dict[int, np.ndarray] = {}
+        for way, path in ways.items():
+            with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                rows = process.submit(_measure, path, task.features, files).result()
+            for number, (name, labels, seconds, peak) in enumerate(rows):
+                same = np.mean(labels == expected.setdefault(number, labels))
+                cells = f"{seconds:.1f} | {1e6 * seconds / len(labels):.1f} | {peak:.1f} | {same:.3%}"
+                print(f"| {name} | {len(labels):,} | {way} | {cells} |", flush=True)
+
+
+def _untrained_model(folder: str) -> str:
+    keras.utils.set_random_seed(0)
+    network, classes = pa.models.DeepPointASNLSegmenter(13), list("abcdefghijklm")
+    task = pa.tasks.SceneSegmenter(network, classes, pa.pipelines.GridCrops(), pa.pipelines.Encoding(pa.clouds.COLOR))
+    task.save(path := f"{folder}/model.keras")
+    return path
+
+
+def _measure(path: Path, features: Sequence[str], files: Sequence[str]) -> list[tuple[str, np.ndarray, float, float]]:
+    label = pa.tasks.load(path).label if path.suffix == ".keras" else _client(path, features)
+    rows: list = []
+    for name, cloud in _scenes(files):
+        if not rows:
+            label(cloud.select(slice(500)))  # Tracing and graph optimisation.
+        start = time.perf_counter()
+        rows.append((name, label(cloud), time.perf_counter() - start, _peak_gigabytes()))
+    return rows
+
+
+def _client(path: Path, features: Sequence[str]) -> Callable[[pa.clouds.PointCloud], np.ndarray]:
+    """Runs the export in a session, as TF Serving does."""
+    session = tf.compat.v1.Session(graph=tf.Graph())
+    signature = tf.compat.v1.saved_model.load(session, ["serve"], str(path)).signature_def["labels_with_units"]
+
+    def label(cloud: pa.clouds.PointCloud) -> np.ndarray:
+        request = {"points": cloud.in_meters().xyz[None], "features": cloud.features(features)[None]}
+        request |= {"meters_per_unit": np.ones(1), "color_range": np.ones(1)}
+        feeds = {tensor.name: request[name] for name, tensor in signature.inputs.items()}
+        return session.run(signature.outputs["labels"].name, feeds)[0]
+
+    return label
+
+
+def _scenes(files: Sequence[str]) -> Iterator[tuple[str, pa.clouds.PointCloud]]:
+    if files:
+        return ((Path(file).name, pa.clouds.read(file)) for file in files)
+    return (("generated rooms", _floor_of_rooms(size)) for size in SIZES)
+
+
+def _floor_of_rooms(size: int) -> pa.clouds.PointCloud:
+    """Rooms side by side, so that the work grows with the points."""
+    room = functools.cache(furnished_room)
+    parts: list[np.ndarray] = []
+    while sum(map(len, parts)) < size:
+        cloud, place = room(len(parts) % 4), (*divmod(len(parts), 4), 0)
+        rows = np.hstack([cloud.xyz + np.multiply(place, 7.5), cloud.features(pa.clouds.COLOR)])
+        parts.append(rows[np.argsort(rows[:, 0])])
+    rows = np.concatenate(parts)[:size]
+    return pa.clouds.PointCloud(rows[:, :3], {"color": rows[:, 3:]})
+
+
+def _peak_gigabytes() -> float:
+    """Of this process alone: `getrusage` would start from the parent's peak."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
