@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import ops
-from pointasnl_tf.clouds import COLOR, NORMAL, atomic_path
+from pointasnl_tf.clouds import atomic_path
 from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE, trace_signatures
 from pointasnl_tf.training.reports import write_json
 
@@ -73,8 +73,7 @@ def _is_version(path: Path) -> bool:
 
 
 def _describe_inputs(task: Any, form: str, num_votes: int) -> dict[str, Any]:
-    ranges = dict.fromkeys(COLOR, (0, DEFAULT_COLOR_RANGE)) | dict.fromkeys(NORMAL, (-1, 1))
-    features = [{"name": name, "range": ranges.get(name, "as in the training files")} for name in task.features]
+    features = [task.describe_feature(name) for name in task.features]
     settings = {"format_version": FORMAT_VERSION, "task": type(task).__name__, "ops": form, "num_votes": num_votes}
     return settings | {"points": task.describe_points(), "features": features}
 

@@ -12,10 +12,11 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import training
-from pointasnl_tf.clouds import atomic_path
+from pointasnl_tf.clouds import COLOR, NORMAL, atomic_path
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.export import export
+from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE
 from pointasnl_tf.training.distribution import MultiWorkerModel
 
 FORMAT_VERSION = 1
@@ -94,7 +95,12 @@ class Task(MultiWorkerModel):
 
     def describe_points(self) -> dict[str, Any]:
         """What a client must know about the coordinates."""
-        return {"unit": "metre", "up": "z"}
+        return {"unit": "metre, or that of the training files if they stated none", "up": "z"}
+
+    def describe_feature(self, name: str) -> dict[str, Any]:
+        """What a client must know about one column of the features."""
+        ranges = dict.fromkeys(COLOR, (0, DEFAULT_COLOR_RANGE)) | dict.fromkeys(NORMAL, (-1, 1))
+        return {"name": name, "range": ranges.get(name, "as in the training files")}
 
     def example_points(self) -> np.ndarray:
         """float64 (N, 3) points that `predict_points` accepts, to warm a server up with."""
