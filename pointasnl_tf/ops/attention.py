@@ -1,11 +1,13 @@
-"""Attention over a whole cloud, and the two steps of adaptive sampling. The compiled forms store no attention map."""
+"""Attention over a whole cloud, and the two steps of adaptive sampling."""
 
 import tensorflow as tf
 
 from pointasnl_tf.ops import library
+from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.edges import Edges, edge_gradients
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.grouping import group
+from pointasnl_tf.ops.pieces import in_pieces
 
 
 def attention(queries: tf.Tensor, memory: tf.Tensor, value_width: int, scale: float) -> tf.Tensor:
@@ -22,7 +24,8 @@ def attention(queries: tf.Tensor, memory: tf.Tensor, value_width: int, scale: fl
     if is_compiled(queries):
         output, _ = library.run("attention", queries, memory, value_width, scale)
         return library.shaped(output, *queries.shape[:2], value_width)
-    return _attend(queries, memory, value_width, scale)
+    keys, values = memory[:, :, : queries.shape[2]], memory[:, :, memory.shape[2] - value_width :]
+    return in_pieces(lambda some: _attend(some, keys, values), [queries * scale], size_of(memory, 1), queries.dtype)
 
 
 def group_attention(queries: Edges, memory: Edges, scale: float) -> tf.Tensor:
@@ -30,7 +33,7 @@ def group_attention(queries: Edges, memory: Edges, scale: float) -> tf.Tensor:
     if is_compiled(queries.point_term):
         output = library.run("group_attention", *queries, *memory, scale)
         return library.shaped(output, *queries.neighbors.shape, queries.channels)
-    return _attend(queries.rows(), memory.rows(), queries.channels, scale)
+    return _attend(queries.rows() * scale, *tf.split(memory.rows(), 2, axis=3))
 
 
 def softmax_pool(values: tf.Tensor, logits: Edges) -> tf.Tensor:
@@ -51,9 +54,8 @@ def softmax_pool(values: tf.Tensor, logits: Edges) -> tf.Tensor:
     return tf.reduce_sum(weights * group(values, logits.neighbors), axis=2)
 
 
-def _attend(queries: tf.Tensor, memory: tf.Tensor, value_width: int, scale: float) -> tf.Tensor:
-    keys, values = memory[..., : queries.shape[-1]], memory[..., memory.shape[-1] - value_width :]
-    return tf.matmul(tf.nn.softmax(tf.matmul(queries * scale, keys, transpose_b=True)), values)
+def _attend(queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    return tf.matmul(tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True)), values)
 
 
 @tf.RegisterGradient("PointasnlAttention")

@@ -34,17 +34,18 @@ def use(form: Form) -> Iterator[None]:
 def is_compiled(tensor: tf.Tensor) -> bool:
     """Whether an op on this tensor should run its compiled kernel."""
     chosen = _chosen.get()
-    if chosen == "portable" or tensor.dtype != tf.float32:
+    if chosen == "portable" or tensor.dtype != tf.float32 or is_under_xla():
         return False
-    tracing = not tf.executing_eagerly()
-    if tracing and tf.__internal__.get_enclosing_xla_context() is not None:
-        return False
-    return chosen == "compiled" or not (tf.config.get_visible_devices("GPU") or (tracing and _is_exporting()))
+    return chosen == "compiled" or not (tf.config.get_visible_devices("GPU") or _is_exporting())
+
+
+def is_under_xla() -> bool:
+    return not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None
 
 
 def _is_exporting() -> bool:
     # Keras traces a model before TensorFlow's saver starts, and sets no flag: only the stack tells.
-    frame = inspect.currentframe()
+    frame = None if tf.executing_eagerly() else inspect.currentframe()
     while frame is not None:
         if frame.f_globals.get("__name__", "").startswith(_EXPORTERS):
             return True

@@ -1,14 +1,10 @@
 """Neighbour search."""
 
-from collections.abc import Callable
-
 import tensorflow as tf
 
-from pointasnl_tf.ops import checks, library
+from pointasnl_tf.ops import checks, library, portable_search
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.grouping import group
-
-_MOST_PAIRS = 1 << 21  # Distances that the portable form holds at once.
 
 
 def knn(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -27,7 +23,7 @@ def knn(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.T
     if is_compiled(points):
         distances, neighbors = library.run("knn", points, queries, k)
     else:
-        neighbors = _lowest_scores(points, queries, k, lambda distances: distances)[1]
+        neighbors = library.shaped(portable_search.nearest(*_checked(points, queries, k)), *queries.shape[:2], k)
         distances = _distances_to(points, queries, neighbors)
     return library.shaped(distances, *queries.shape[:2], k), library.shaped(neighbors, *queries.shape[:2], k)
 
@@ -50,7 +46,9 @@ def ball_query(points: tf.Tensor, queries: tf.Tensor, radius: float | tf.Tensor,
         neighbors = library.run("ball_query", points, queries, radius, k)
     else:
         radius = checks.require(radius >= 0, "radius must not be negative or NaN", radius)
-        outside, hits = _lowest_scores(points, queries, k, lambda d: tf.cast(d >= radius * radius, d.dtype))
+        outside, hits = portable_search.brute_force(
+            *_checked(points, queries, k), lambda d: tf.cast(d >= radius * radius, d.dtype)
+        )
         neighbors = tf.where(outside > 0, hits[:, :, :1], hits)
     return library.shaped(neighbors, *queries.shape[:2], k)
 
@@ -68,31 +66,12 @@ def _search_arguments(
     return points, queries, checks.as_count("k", k)
 
 
-def _lowest_scores(
-    points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor, score: Callable[[tf.Tensor], tf.Tensor]
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The k lowest values of score(squared distance) for each query, and their indices, by brute force."""
+def _checked(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, int | tf.Tensor]:
+    """The checks that the kernels make as they run."""
+    points = checks.not_empty(points, tf.minimum(tf.shape(queries)[1], k))
     points = checks.finite("points", tf.stop_gradient(points))
-    queries = checks.require(k >= 0, "k must not be negative", queries)
     queries = checks.finite("queries", tf.stop_gradient(queries))
-    batch, num_points, num_queries = tf.shape(points)[0], tf.shape(points)[1], tf.shape(queries)[1]
-    points = checks.not_empty(points, tf.minimum(num_queries, k))
-    columns = tf.unstack(tf.pad(points, [[0, 0], [0, tf.maximum(k - num_points, 0)], [0, 0]], constant_values=float("inf")), axis=2)
-
-    def search(chunk: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        dx, dy, dz = (tf.math.squared_difference(chunk[:, :, i, None], columns[i][:, None]) for i in range(3))
-        scores, indices = tf.math.top_k(-score(dx + dy + dz), k)
-        return -scores, indices
-
-    size = tf.maximum(tf.minimum(_MOST_PAIRS // tf.maximum(batch * num_points, 1), num_queries), 1)
-    count = tf.maximum((num_queries + size - 1) // size, 1)
-    padded = tf.pad(queries, [[0, 0], [0, count * size - num_queries], [0, 0]])
-    chunks = tf.transpose(tf.reshape(padded, [batch, count, size, 3]), [1, 0, 2, 3])
-    scores, indices = (
-        tf.reshape(tf.transpose(found, [1, 0, 2, 3]), [batch, count * size, k])[:, :num_queries]
-        for found in tf.map_fn(search, chunks, fn_output_signature=(points.dtype, tf.int32), parallel_iterations=2)
-    )
-    return scores, library.shaped(tf.where(indices < num_points, indices, 0), *queries.shape[:2], k)
+    return points, checks.require(k >= 0, "k must not be negative", queries), k
 
 
 def _distances_to(points: tf.Tensor, queries: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:

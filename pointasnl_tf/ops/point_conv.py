@@ -7,6 +7,8 @@ from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_gradients
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.grouping import group, group_sum
+from pointasnl_tf.ops.normalization import activate
+from pointasnl_tf.ops.pieces import in_pieces
 
 
 def point_conv(
@@ -50,8 +52,14 @@ def interpolated_point_conv(
     if is_compiled(features):
         mixed = library.run("mix_matrices", *weights, dense([features], kernel), sources, shares)
         return library.shaped(mixed, *weights.neighbors.shape[:2], units)
-    rows = group(group_sum(features, sources, shares), weights.neighbors)
-    return dense([_contract(rows, weights.rows(rectified=True))], tf.reshape(kernel, [-1, units]))
+    interpolated, kernel = group_sum(features, sources, shares), tf.reshape(kernel, [-1, units])
+
+    def convolve(neighbors: tf.Tensor, center_term: tf.Tensor) -> tf.Tensor:
+        rows = weights._replace(center_term=center_term, neighbors=neighbors, affine=None).rows()
+        product = _contract(group(interpolated, neighbors), activate(rows, weights.affine, 0.0))
+        return dense([product], kernel)
+
+    return in_pieces(convolve, [weights.neighbors, weights.center_term], kernel.shape[0], features.dtype)
 
 
 def _contract(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:

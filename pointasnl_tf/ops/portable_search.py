@@ -1,0 +1,79 @@
+"""Exact neighbour search in stock ops, with bounded memory. Ties go to the lowest index, as `top_k` promises."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from pointasnl_tf.ops.form import is_under_xla
+from pointasnl_tf.ops.pieces import in_pieces
+
+_FEW_PAIRS = 1 << 20  # In a cloud. Up to here, pruning costs more than it saves.
+_GROUP_SIZE = 160
+
+
+def brute_force(
+    points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor, score: Callable[[tf.Tensor], tf.Tensor] = lambda d: d
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each query's k lowest values of score(squared distance), and their indices. Missing points have index 0."""
+    num_points = tf.shape(points)[1]
+    padding = [[0, 0], [0, tf.maximum(k - num_points, 0)], [0, 0]]
+    columns = tf.unstack(tf.pad(points, padding, constant_values=float("inf"))[:, None], axis=3)
+
+    def search(queries: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        dx, dy, dz = (tf.math.squared_difference(queries[:, :, i, None], columns[i]) for i in range(3))
+        scores, indices = tf.math.top_k(-score(dx + dy + dz), k)
+        return -scores, tf.where(indices < num_points, indices, 0)
+
+    return in_pieces(search, [queries], points.shape[1] or num_points, (points.dtype, tf.int32))
+
+
+def nearest(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Tensor:
+    """The indices that `brute_force` gives, several times faster on large clouds."""
+    sizes = points.shape[1], queries.shape[1]
+    if is_under_xla() or (None not in sizes and sizes[0] * sizes[1] <= _FEW_PAIRS):  # XLA wants fixed sizes.
+        return brute_force(points, queries, k)[1]
+    shape = [tf.shape(queries)[0], tf.shape(queries)[1], k]
+    return tf.cond(
+        tf.reduce_min(shape) > 0,
+        lambda: tf.map_fn(lambda pair: _pruned(*pair, k), (points, queries), fn_output_signature=tf.int32),
+        lambda: tf.zeros(shape, tf.int32),
+    )
+
+
+def _pruned(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Tensor:
+    """In one cloud, searches for compact groups of queries among the points nearest to each group's box."""
+    num_points, num_queries = tf.shape(points)[0], tf.shape(queries)[0]
+    members = _compact_groups(queries)
+    groups = tf.gather(queries, members)
+    num_candidates = tf.cast(2.5 * tf.cast(num_points / tf.shape(members)[0], tf.float32), tf.int32) + 10 * k
+
+    def shortlist(low: tf.Tensor, high: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        dx, dy, dz = (
+            tf.square(tf.maximum(tf.maximum(low[0, :, i, None] - column, column - high[0, :, i, None]), 0))
+            for i, column in enumerate(tf.unstack(points, axis=1))
+        )
+        gaps, candidates = tf.math.top_k(-(dx + dy + dz), tf.minimum(num_candidates, num_points), sorted=False)
+        return -tf.reduce_min(gaps, axis=1)[None], tf.sort(candidates)[None]
+
+    boxes = [tf.reduce_min(groups, axis=1)[None], tf.reduce_max(groups, axis=1)[None]]
+    reach, candidates = (found[0] for found in in_pieces(shortlist, boxes, num_points, (points.dtype, tf.int32)))
+    distances, chosen = brute_force(tf.gather(points, candidates), groups, k)
+    # No point off the list is nearer to a group than its reach. The few queries that look farther search everything.
+    unsure = tf.where((distances[:, :, -1] >= reach[:, None]) & (num_candidates < num_points))
+    redone = brute_force(points[None], tf.gather_nd(groups, unsure)[None], k)[1][0]
+    neighbors = tf.tensor_scatter_nd_update(tf.gather(candidates, chosen, batch_dims=1), unsure, redone)
+    places = tf.math.unsorted_segment_min(tf.range(tf.size(members)), tf.reshape(members, [-1]), num_queries)
+    return tf.gather(tf.reshape(neighbors, [-1, k]), places)
+
+
+def _compact_groups(queries: tf.Tensor) -> tf.Tensor:
+    """(groups, size) indices: the queries cut three times along their widest axis. A few appear twice."""
+    count = tf.shape(queries)[0]
+    parts = tf.cast(tf.math.ceil((count / _GROUP_SIZE) ** (1 / 3)), tf.int32)
+    members = tf.range(-(-count // parts**3) * parts**3)[None] % count
+    for _ in range(3):
+        groups = tf.transpose(tf.gather(queries, members), [0, 2, 1])
+        widest = tf.argmax(tf.reduce_max(groups, axis=2) - tf.reduce_min(groups, axis=2), axis=1)
+        order = tf.argsort(tf.gather(groups, widest, batch_dims=1))
+        members = tf.reshape(tf.gather(members, order, batch_dims=1), [tf.shape(members)[0] * parts, -1])
+    return members
