@@ -36,3 +36,19 @@ def write_las(path, xyz, point_format=3, version=None, crs=None, **dimensions):
     path.parent.mkdir(parents=True, exist_ok=True)
     las.write(path)
     return path
+
+
+def street(num_points=4000, seed=0, corner=(0, 0)):
+    """A 20 m tile on a map: ground (2) with a grid of low blocks (6), which are brighter."""
+    random = np.random.default_rng(seed)
+    flat = random.uniform(0, 20, (num_points, 2))
+    is_block = (flat % 5 > 2).all(axis=1)
+    xyz = np.column_stack([flat + corner, 0.1 * is_block + random.normal(0, 0.01, num_points)])
+    intensity = (300 + 600 * is_block + random.normal(0, 60, num_points)).astype(np.uint16)
+    return PointCloud((xyz + MAP_ORIGIN).round(3), {"intensity": intensity, "label": 2 + 4 * is_block})
+
+
+def write_street(path, seed=0, corner=(0, 0), **dimensions):
+    cloud = street(seed=seed, corner=corner)
+    fields = {"intensity": cloud["intensity"], "classification": cloud.labels} | dimensions
+    return write_las(path, cloud.xyz, crs="EPSG:2154", **fields)

@@ -50,7 +50,8 @@ class Folder:
     def _num_wrappers(self) -> int:
         """Folders that hold everything, as one from an archive does, name no class unless nothing else can."""
         chains = [self._named_folders(path) for path in self.files.paths]
-        return min(len(os.path.commonprefix(chains)), max(map(len, chains)) - 1)
+        num_shared = len(Path(os.path.commonpath([Path(*chain) for chain in chains])).parts) if all(chains) else 0
+        return min(num_shared, max(map(len, chains)) - 1)
 
     def _named_folders(self, path: Path) -> list[str]:
         return [part for part in self._folders(path) if part.lower() not in _SPLITS]

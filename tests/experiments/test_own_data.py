@@ -1,0 +1,95 @@
+import csv
+import json
+
+import laspy
+import numpy as np
+import pytest
+
+import pointasnl_tf as pa
+from pointasnl_tf.experiments import scene_flags
+from pointasnl_tf.experiments.main import main
+from support.scans import street, write_street
+from support.toy_scenes import ToySegmenter
+from support.toy_shapes import ToyClassifier, toy_shapes
+
+QUICK = "--learning_rate 0.1 --max_epoch 1"
+
+
+def pointasnl(line):
+    return main(line.split())
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    for number in range(3):
+        write_street(folder / f"tiles/{number}.laz", number, (20 * number, 0))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(scene_flags.NETWORKS, "pointasnl_sem_seg_res", ToySegmenter)
+        flags = f"--class_names 6:block --num_point 512 --epoch_sample 160 {QUICK}"
+        assert pointasnl(f"train --data {folder}/tiles --log_dir {folder}/run {flags}") == 0
+    return folder
+
+
+def test_a_model_and_one_unlabelled_file_are_enough(run, tmp_path):
+    model = tmp_path / "model.keras"
+    model.write_bytes((run / "run/best_model.keras").read_bytes())
+    new = write_street(tmp_path / "new.laz", 9, classification=np.zeros(4000, int))
+    assert pointasnl(f"predict --model_path {model} --input {new} --output {tmp_path}/out.laz --color_by_class") == 0
+    before, after = laspy.read(new), laspy.read(tmp_path / "out.laz")
+    assert (after.classification == street(seed=9).labels).mean() > 0.95
+    assert (after.xyz == before.xyz).all() and after.header.parse_crs() == before.header.parse_crs()
+    assert len(set(after.red)) == 2
+
+
+def test_a_bad_file_in_a_folder_is_listed_last(run, tmp_path, capsys):
+    write_street(tmp_path / "in/b.laz")
+    (tmp_path / "in/a.laz").write_text("not a scan")
+    assert pointasnl(f"predict --model_path {run}/run --input {tmp_path}/in --output {tmp_path}/out") == 1
+    assert "a.laz: it does not start with a LAS header" in capsys.readouterr().err.splitlines()[-1]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.laz"]
+
+
+def test_evaluate(run, tmp_path):
+    assert (
+        pointasnl(f"evaluate --model_path {run}/run --data {run}/tiles --split validation --dump_dir {tmp_path}") == 0
+    )
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert [row["name"] for row in metrics["classes"]] == ["ground", "block"]
+    assert sum(row["count"] for row in metrics["classes"]) == 4000 and metrics["mean_iou"] > 0.9
+    assert len(list(tmp_path.glob("[012].png"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--ignore_labels two", "whole numbers"),
+        ("--label_map 3-5", "3:5,4:5"),
+        ("--label_field kind", "no field 'kind'"),
+        ("--label_suffix .labels", "0.labels"),
+        ("--features rgb,nir", "no field 'nir'"),
+        ("--pretrain_dir nowhere", "nowhere"),
+    ],
+)
+def test_bad_flags_are_explained(run, tmp_path, capsys, flags, message):
+    assert pointasnl(f"train --data {run}/tiles --log_dir {tmp_path}/run {flags}") == 1
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_subfolder_for_each_class_trains_a_classifier(tmp_path, monkeypatch):
+    names = {0: "ball", 7: "=disc", 255: "rod"}
+    for number, (points, id_) in enumerate(toy_shapes(45)):
+        path = tmp_path / "shapes" / names[id_] / ("test" if number < 9 else "train") / f"{number}.xyz"
+        pa.clouds.write(path, pa.clouds.PointCloud(points))
+    monkeypatch.setattr(pa.models, "PointASNLClassifier", ToyClassifier)
+    data, model = f"{tmp_path}/shapes", f"--model_path {tmp_path}/run"
+    flags = "--num_point 32 --norotation --learning_rate 0.05 --max_epoch 3"
+    assert pointasnl(f"train --data {data} --log_dir {tmp_path}/run {flags}") == 0
+    assert pointasnl(f"evaluate {model} --data {data} --dump_dir {tmp_path}") == 0
+    assert json.loads((tmp_path / "metrics.json").read_text())["confusion"] == (3 * np.eye(3)).tolist()
+
+    assert pointasnl(f"predict {model} --input {data} --output {tmp_path}/classes.csv") == 0
+    rows = list(csv.DictReader((tmp_path / "classes.csv").read_text().splitlines()))
+    assert len(rows) == 45 and {row["class"] for row in rows} == {"ball", "'=disc", "rod"}
+    assert np.mean([row["file"].startswith(row["class"]) for row in rows]) > 0.9

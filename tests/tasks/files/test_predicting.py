@@ -1,0 +1,123 @@
+import laspy
+import numpy as np
+import pytest
+
+import pointasnl_tf as pa
+from pointasnl_tf.clouds import Files, PointCloud
+from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
+from pointasnl_tf.tasks.files.tiles import Tiles
+from support.scans import MAP_ORIGIN, street, write_street
+from support.toy_scenes import ToySegmenter
+
+STREET = street()
+ROWS = np.arange(len(STREET))
+
+
+@pytest.fixture(scope="module")
+def task():
+    """Tells a street's ground (2) from its blocks (6) by intensity, and never answers 9."""
+    network = ToySegmenter(3, 1)
+    network.head.set_weights([np.array([[0, 0, 0]] * 3 + [[-1, 1, 0]]), np.array([0, 0, -1])])
+    classes = pa.tasks.ClassTable(["ground", "block", "water"], [2, 6, 9])
+    return pa.tasks.SceneSegmenter(network, classes, GridCrops(0.15, 512), Encoding([Feature("intensity", 600, 0.01)]))
+
+
+def test_withheld_points_and_kept_classes_pass_through(task, tmp_path):
+    classes, withheld = np.where(ROWS % 10 == 0, 7, 1), ROWS % 7 == 0
+    path = write_street(tmp_path / "a.laz", classification=classes, withheld=withheld)
+    pa.tasks.predict_files(task, path, tmp_path / "b.laz", keep_labels=[7])
+    result, kept = laspy.read(tmp_path / "b.laz"), withheld | (classes == 7)
+    assert (result.classification[kept] == classes[kept]).all() and not result.confidence[kept].any()
+    assert (result.classification[~kept] == STREET.labels[~kept]).mean() > 0.99
+    assert result.confidence[~kept].min() > 1 / 3
+
+
+def test_merged_classes_add_their_confidence(task, tmp_path):
+    pa.tasks.predict_files(task, write_street(tmp_path / "a.laz"), tmp_path / "b.ply", label_map={2: 1, 6: 1, 9: 1})
+    result = pa.clouds.read(tmp_path / "b.ply")
+    assert set(result["prediction"]) == {1}
+    np.testing.assert_allclose(result["confidence"], 1, atol=1e-5)
+
+
+def test_nan_rows_repeats_and_a_stray_each_get_their_row(task, tmp_path):
+    cloud = STREET.select(np.r_[ROWS, ROWS[:100]])
+    cloud.xyz[5], cloud.xyz[6] = np.nan, cloud.xyz[6] + (1e5, 0, 0)
+    pa.clouds.write(tmp_path / "a.pcd", cloud)
+    pa.tasks.predict_files(task, tmp_path / "a.pcd", tmp_path / "out")
+    result = pa.clouds.read(tmp_path / "out/a.pcd")
+    np.testing.assert_array_equal(result.xyz, cloud.xyz)
+    assert np.flatnonzero(result["prediction"] == -1).tolist() == [5]
+    assert (result["prediction"] == cloud.labels).mean() > 0.99
+
+
+def test_a_real_depth_image_keeps_its_nan_rows(real_data, tmp_path):
+    classes = pa.tasks.ClassTable(["table", "box"], [0, 20])
+    task = pa.tasks.SceneSegmenter(ToySegmenter(2, 3), classes, GridCrops(0.02, 512), Encoding(pa.clouds.COLOR))
+    pa.tasks.predict_files(task, real_data / "formats/pcd/learn0.pcd", tmp_path)
+    result = pa.clouds.read(tmp_path / "learn0.pcd")
+    assert ((result["prediction"] == -1) == np.isnan(result.xyz[:, 0])).all()
+
+
+@pytest.mark.parametrize("xyz", [STREET.xyz[:1], STREET.xyz[:50], np.ones((2000, 3)), STREET.xyz * (1, 1, 0)])
+def test_degenerate_files_get_finite_answers(task, tmp_path, xyz):
+    pa.clouds.write(tmp_path / "a.csv", PointCloud(xyz, {"intensity": np.full(len(xyz), 900)}))
+    pa.tasks.predict_files(task, tmp_path / "a.csv", tmp_path / "b.csv")
+    result = pa.clouds.read(tmp_path / "b.csv")
+    assert set(result["prediction"]) == {6} and (result["confidence"] > 0.9).all()
+
+
+def test_a_folder_carries_on_past_bad_files_and_skips_its_own_output(task, tmp_path):
+    good = write_street(tmp_path / "sub/b.copc.laz")
+    (tmp_path / "a.laz").write_bytes(good.read_bytes()[:2000])
+    (tmp_path / "empty.txt").touch()
+    pa.clouds.write(tmp_path / "bare.ply", PointCloud(STREET.xyz))
+    for _ in range(2):
+        outcome = pa.tasks.predict_files(task, tmp_path, tmp_path / "out")
+        assert outcome.written == [tmp_path / "out/sub/b.laz"]
+        assert sorted(path.name for path in outcome.failures) == ["a.laz", "bare.ply", "empty.txt"]
+    assert "no field 'intensity'" in outcome.failures[tmp_path / "bare.ply"]
+
+
+@pytest.mark.parametrize(
+    ("input", "output", "options", "message"),
+    [
+        ("in/a.laz", "in/a.laz", {}, "never overwritten"),
+        ("in/a.laz", "in", {}, "never overwritten"),
+        ("in", "in", {}, "never overwritten"),
+        ("in", "out.laz", {}, "must be one too"),
+        ("in/a.laz", "out.obj", {}, "must end in"),
+        ("in", "out", {"output_format": "ply"}, "both be written"),
+    ],
+)
+def test_outputs_that_would_lose_data_are_refused(task, tmp_path, input, output, options, message):
+    before = {path: path.read_bytes() for path in (write_street(tmp_path / f"in/a.{end}") for end in ("laz", "las"))}
+    with pytest.raises(ValueError, match=message):
+        pa.tasks.predict_files(task, tmp_path / input, tmp_path / output, **options)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_border_points_see_the_adjoining_tiles_only(task, tmp_path, monkeypatch):
+    corners = {"a": (0, 0), "b": (20, 0), "c": (-1, 17), "far": (100, 0), "same": (1, 1)}
+    for seed, (name, corner) in enumerate(corners.items()):
+        write_street(tmp_path / f"{name}.laz", seed, corner)
+    files, seen = Files.find(tmp_path), []
+    tiles, labeling = Tiles(task, files), task.labeling
+    monkeypatch.setattr(type(task), "labeling", lambda _, cloud, votes: seen.append(cloud) or labeling(cloud, votes))
+    assert tiles.neighbors(0) == [1, 2] and tiles.neighbors(3) == []
+
+    assert (tiles.labeling(0, files[0]).ids[: len(STREET)] == STREET.labels).mean() > 0.99
+    reach = 0.15 * np.sqrt(512 / np.pi)
+    others = np.vstack([files[1].xyz, files[2].xyz])
+    beyond = (np.abs(others - MAP_ORIGIN - 10)[:, :2] - 10).max(axis=1)
+    assert len(seen[0]) - len(STREET) == pytest.approx(((beyond > 0) & (beyond < reach)).sum(), abs=5)
+    assert Tiles(task, files, context=False).neighbors(0) == []
+
+
+def test_scoring_translates_ids_and_names_what_it_leaves_out(task, tmp_path, caplog):
+    path = write_street(tmp_path / "a.laz", classification=np.where(ROWS < 10, 30, STREET.labels + 10))
+    scores = pa.tasks.score_files(task, path, label_map={12: 2, 16: 6})
+    assert scores.support.sum() == len(STREET) - 10 and scores.mean_iou > 0.98
+    assert scores.missing_classes == ["water"]
+    assert "10 points with the ids 30" in caplog.text
+    with pytest.raises(ValueError, match="--label_map"):
+        pa.tasks.score_files(task, path)
