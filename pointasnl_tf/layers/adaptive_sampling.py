@@ -4,10 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointasnl_tf import ops
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.ops.attention import group_attention, softmax_pool
+from pointasnl_tf.ops.grouping import take
 
 
 @serializable
@@ -49,7 +49,7 @@ class AdaptiveSampling(Block):
         self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:
         values = tf.concat([points, points, features], axis=2)
-        samples = tf.squeeze(ops.group(points, neighbors[:, :, :1]), axis=2)
+        samples = take(points, neighbors[:, :, 0])
         queries = self.query.on_neighbors([values], samples, neighbors, training)
         memory = self.key_value.on_neighbors([values], samples, neighbors, training)
         hidden = self.hidden(group_attention(queries, memory, queries.channels**-0.5), training=training)

@@ -1,6 +1,7 @@
 """What all layers and networks share."""
 
 import inspect
+from collections.abc import Collection
 from typing import Any, Self
 
 import keras
@@ -13,17 +14,31 @@ Shape = tuple[int | None, ...]
 serializable = keras.saving.register_keras_serializable("pointasnl_tf")
 
 
+def require_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
 class Layer(keras.layers.Layer):
     """A layer whose constructor arguments are all attributes, and make up its config."""
 
+    @property
+    def input_dtype(self) -> str:
+        """Under mixed precision, positions and features still pass between layers in float32."""
+        return self.variable_dtype
+
+    @classmethod
+    def argument_names(cls) -> list[str]:
+        return [name for name in inspect.signature(cls.__init__).parameters if name not in ("self", "kwargs")]
+
     def get_config(self) -> dict[str, Any]:
-        arguments = list(inspect.signature(type(self).__init__).parameters.values())[1:]
         return {
             "name": self.name,
             "trainable": self.trainable,
             "dtype": keras.dtype_policies.serialize(self.dtype_policy),
             "format_version": FORMAT_VERSION,
-            **{a.name: getattr(self, a.name) for a in arguments if a.kind is not a.VAR_KEYWORD},
+            **{name: getattr(self, name) for name in self.argument_names()},
         }
 
     @classmethod

@@ -9,6 +9,7 @@ from pointasnl_tf import ops
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.layers.point_conv import WEIGHT_CHANNELS, point_conv_fans
+from pointasnl_tf.layers.point_nonlocal import PointNonLocal
 from pointasnl_tf.layers.unit import add_kernel
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.edges import Edges
@@ -16,11 +17,22 @@ from pointasnl_tf.ops.point_conv import interpolated_point_conv, point_conv
 
 
 class _Upsampling(Block):
-    def __init__(self, widths: Sequence[int], l2: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, widths: Sequence[int], use_nonlocal: bool = False, l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__(l2, **kwargs)
         if not widths:
             raise ValueError("widths must hold at least one width")
         self.widths = tuple(widths)
+        self.use_nonlocal = use_nonlocal
+
+    def add_nonlocal_cell(self, coarse_features_shape: Shape, features_shape: Shape) -> None:
+        if self.use_nonlocal:
+            shapes = [features_shape, coarse_features_shape]
+            self.nonlocal_cell = self.add(PointNonLocal, "nonlocal_cell", shapes, self.widths[0])
+
+    def plus_nonlocal(
+        self, local: tf.Tensor, coarse_features: tf.Tensor, features: tf.Tensor, training: bool
+    ) -> tf.Tensor:
+        return local + self.nonlocal_cell(features, coarse_features, training=training) if self.use_nonlocal else local
 
     def compute_output_shape(
         self, coarse_points_shape: Shape, coarse_features_shape: Shape, points_shape: Shape, features_shape: Shape
@@ -37,6 +49,7 @@ class DecoderLevel(_Upsampling):
 
     Args:
         widths: That of `project`, and then those of the mlp, at least one.
+        use_nonlocal: Adds to `project` a nonlocal cell in which the fine points attend to the coarse ones.
         num_neighbors: Nearest fine points in each neighbourhood.
 
     Call arguments:
@@ -49,8 +62,10 @@ class DecoderLevel(_Upsampling):
         (batch, points, widths[-1])
     """
 
-    def __init__(self, widths: Sequence[int], num_neighbors: int = 16, l2: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(widths, l2, **kwargs)
+    def __init__(
+        self, widths: Sequence[int], use_nonlocal: bool = False, num_neighbors: int = 16, l2: float = 0.0, **kwargs: Any
+    ) -> None:
+        super().__init__(widths, use_nonlocal, l2, **kwargs)
         if len(widths) < 2:
             raise ValueError(f"widths must hold the projection's width and at least one more, not {widths}")
         self.num_neighbors = num_neighbors
@@ -64,6 +79,7 @@ class DecoderLevel(_Upsampling):
         # The projection's kernel is kept in two parts: `project` has the rows for Y's positions, and this the rest.
         self.feature_kernel = add_kernel(self, "feature_kernel", (channels, WEIGHT_CHANNELS * units), fans, self.l2)
         self.project = self.add_unit("project", 3 * WEIGHT_CHANNELS, units, fans=fans)
+        self.add_nonlocal_cell(coarse_features_shape, features_shape)
         self.mlp = self.add_units("mlp", units + features_shape[-1], self.widths[1:])
 
     def call(
@@ -80,7 +96,8 @@ class DecoderLevel(_Upsampling):
         kernel = tf.convert_to_tensor(self.feature_kernel.value)
         from_features = interpolated_point_conv(coarse_features, sources, shares, weights, kernel)
         from_positions = point_conv(Edges(points, tf.zeros_like(points), neighbors), weights)
-        output = [self.project(from_positions, addend=from_features, training=training), features]
+        local = self.project(from_positions, addend=from_features, training=training)
+        output = [self.plus_nonlocal(local, coarse_features, features, training), features]
         for unit in self.mlp:
             output = unit(output, training=training)
         return output
@@ -92,6 +109,7 @@ class FeaturePropagation(_Upsampling):
 
     Args:
         widths: Of the mlp.
+        use_nonlocal: Adds to its first unit a nonlocal cell in which the fine points attend to the coarse ones.
 
     Call arguments and result: as for `DecoderLevel`.
     """
@@ -104,6 +122,7 @@ class FeaturePropagation(_Upsampling):
         # The first unit's rows for the coarse features. They apply before interpolation, to fewer points.
         self.feature_kernel = add_kernel(self, "feature_kernel", (channels, units), fans, self.l2)
         self.project = self.add_unit("project", features_shape[-1], units, fans=fans)
+        self.add_nonlocal_cell(coarse_features_shape, features_shape)
         self.mlp = self.add_units("mlp", units, self.widths[1:])
 
     def call(
@@ -115,7 +134,8 @@ class FeaturePropagation(_Upsampling):
         training: bool = False,
     ) -> tf.Tensor:
         projected = dense([coarse_features], tf.convert_to_tensor(self.feature_kernel.value))
-        output = self.project(features, addend=ops.interpolate(coarse_points, projected, points), training=training)
+        local = self.project(features, addend=ops.interpolate(coarse_points, projected, points), training=training)
+        output = self.plus_nonlocal(local, coarse_features, features, training)
         for unit in self.mlp:
             output = unit(output, training=training)
         return output

@@ -7,12 +7,16 @@ import tensorflow as tf
 
 from pointasnl_tf import ops
 from pointasnl_tf.layers.adaptive_sampling import AdaptiveSampling
-from pointasnl_tf.layers.base import Shape, serializable
-from pointasnl_tf.layers.block import POINTS, Block
+from pointasnl_tf.layers.base import Shape, require_choice, serializable
+from pointasnl_tf.layers.block import NEIGHBORS, POINTS, Block
+from pointasnl_tf.layers.max_cells import EdgeConv, PointNetCell
 from pointasnl_tf.layers.point_conv import PointConv
 from pointasnl_tf.layers.point_nonlocal import PointNonLocal
+from pointasnl_tf.layers.step_seed import add_step_seed, next_seed
+from pointasnl_tf.ops.grouping import take
+from pointasnl_tf.ops.sampling import random_sample, thinned_count
 
-_NEIGHBORS = (None, None, None)
+_CELLS = {"point_conv": PointConv, "point_net": PointNetCell, "edge_conv": EdgeConv, "none": None}
 
 
 @serializable
@@ -26,8 +30,11 @@ class EncoderLevel(Block):
         num_centers: How many centers to sample, or
         stride: one center for this many points, and at least one. With neither, the level keeps its points.
         num_neighbors: Nearest points in each center's neighbourhood.
-        num_shift_neighbors: How many of those adaptive sampling averages. 0 leaves the samples where they are.
+        num_shift_neighbors: How many of those a center is shifted towards. 0 leaves the samples where they are.
         use_nonlocal: Whether the level has a nonlocal cell.
+        local_cell: "point_conv", "point_net", "edge_conv", or "none", which also drops the skip.
+        shift: "learned" (`AdaptiveSampling`) or a plain "average".
+        sampling: "farthest" or "random". Random samples change with each training step, and are fixed otherwise.
 
     Call arguments:
         points: (batch, points, 3)
@@ -46,6 +53,9 @@ class EncoderLevel(Block):
         num_neighbors: int = 32,
         num_shift_neighbors: int = 0,
         use_nonlocal: bool = True,
+        local_cell: str = "point_conv",
+        shift: str = "learned",
+        sampling: str = "farthest",
         l2: float = 0.0,
         **kwargs: Any,
     ) -> None:
@@ -60,68 +70,80 @@ class EncoderLevel(Block):
             raise ValueError(
                 "num_shift_neighbors must lie in [0, num_neighbors], and be 0 if the level keeps its points"
             )
+        if local_cell == "none" and not use_nonlocal:
+            raise ValueError("a level needs a local cell or a nonlocal one")
         self.widths = tuple(widths)
         self.num_centers = num_centers
         self.stride = stride
         self.num_neighbors = num_neighbors
         self.num_shift_neighbors = num_shift_neighbors
         self.use_nonlocal = use_nonlocal
+        self.local_cell = require_choice("local_cell", local_cell, _CELLS)
+        self.shift = require_choice("shift", shift, ("learned", "average"))
+        self.sampling = require_choice("sampling", sampling, ("farthest", "random"))
 
     def build(self, points_shape: Shape, features_shape: Any) -> None:
         channels, units = features_shape[-1], self.widths[-1]
-        if self.num_shift_neighbors:
-            self.shift = self.add(AdaptiveSampling, "shift", [POINTS, features_shape, _NEIGHBORS])
+        joined = (None, None, 3 + channels)
+        if self.sampling == "random":
+            self.step_seed = add_step_seed(self)
+        if self.num_shift_neighbors and self.shift == "learned":
+            self.shifter = self.add(AdaptiveSampling, "shifter", [POINTS, features_shape, NEIGHBORS])
         if self.use_nonlocal:
-            shapes = [(None, None, 3 + channels), features_shape]
-            self.nonlocal_cell = self.add(PointNonLocal, "nonlocal_cell", shapes, units)
-        self.local_cell = self.add(PointConv, "local_cell", [POINTS, features_shape, POINTS, _NEIGHBORS], self.widths)
-        self.skip = self.add_unit("skip", 6 + channels, units, unbiased=False)
-        self.aggregate = self.add_unit("aggregate", units, units, unbiased=False)
+            self.nonlocal_cell = self.add(PointNonLocal, "nonlocal_cell", [joined, features_shape], units)
+        if cell := _CELLS[self.local_cell]:
+            shapes = [joined, joined, NEIGHBORS] if cell is EdgeConv else [POINTS, features_shape, POINTS, NEIGHBORS]
+            self.cell = self.add(cell, "cell", shapes, self.widths)
+            self.skip = self.add_unit("skip", 6 + channels, units, unbiased=False)
+        self.aggregate = self.add_unit("aggregate", units, units, mixed=True, unbiased=False)
 
     def compute_output_shape(self, points_shape: Shape, features_shape: Shape) -> tuple[Shape, Shape]:
         batch, count = points_shape[:2]
         count = self.num_centers or (count and max(count // (self.stride or 1), 1))
         return (batch, count, 3), (batch, count, self.widths[-1])
 
-    def find_neighbors(self, points: tf.Tensor, known: tf.Tensor | None = None) -> tf.Tensor:
+    def find_neighbors(self, points: tf.Tensor, known: tf.Tensor | None = None, training: bool = False) -> tf.Tensor:
         """Samples the points and finds each sample's neighbours: (batch, centers, num_neighbors).
 
         `known` may hold the neighbours of every point, which saves the search.
         """
         if self.keeps_points:
             return ops.knn(points, points, self.num_neighbors)[1]
-        count = self.compute_output_shape(points.shape, ())[0][1] or tf.maximum(tf.shape(points)[1] // self.stride, 1)
-        samples = ops.farthest_point_sample(points, count)
-        if known is not None:
-            return tf.gather(known, samples, batch_dims=1)
-        return ops.knn(points, _take(points, samples[:, :, None]), self.num_neighbors)[1]
-
-    def call(
-        self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor | None = None, training: bool = False
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        if neighbors is None:
-            neighbors = self.find_neighbors(points)
-        centers, center_features = self.place_centers(points, features, neighbors, training)
-        corner = ops.group_max(points, neighbors)
-        cells = [
-            self.skip([corner - centers, corner, ops.group_max(features, neighbors)], training=training),
-            self.local_cell(points, features, centers, neighbors, training=training),
-        ]
-        if self.use_nonlocal:
-            cells.append(self.nonlocal_cell(center_features, features, training=training))
-        return centers, self.aggregate(tf.add_n(cells), training=training)
+        count = self.num_centers or thinned_count(points, self.stride or 1)
+        if self.sampling == "farthest":
+            samples = ops.farthest_point_sample(points, count)
+        else:
+            samples = random_sample(points, count, next_seed(self.step_seed) if training else tf.constant([0, 0]))
+        return ops.knn(points, take(points, samples), self.num_neighbors)[1] if known is None else take(known, samples)
 
     def place_centers(
         self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The centers, and their [position, features]."""
+        nearest = neighbors[:, :, : self.num_shift_neighbors]
+        if self.num_shift_neighbors and self.shift == "learned":
+            return self.shifter(points, features, nearest, training=training)
         if self.num_shift_neighbors:
-            return self.shift(points, features, neighbors[:, :, : self.num_shift_neighbors], training=training)
-        if not self.keeps_points:
-            first = neighbors[:, :, :1]
-            points, features = _take(points, first), _take(features, first)
+            weights = tf.ones_like(nearest, points.dtype) / self.num_shift_neighbors
+            points, features = ops.group_sum(points, nearest, weights), ops.group_sum(features, nearest, weights)
+        elif not self.keeps_points:
+            points, features = take(points, neighbors[:, :, 0]), take(features, neighbors[:, :, 0])
         return points, tf.concat([points, features], axis=2)
 
-
-def _take(values: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
-    return tf.squeeze(ops.group(values, indices), axis=2)
+    def call(
+        self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor | None = None, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        if neighbors is None:
+            neighbors = self.find_neighbors(points, training=training)
+        centers, center_features = self.place_centers(points, features, neighbors, training)
+        terms = []
+        if self.local_cell != "none":
+            corner = ops.group_max(points, neighbors)
+            terms.append(self.skip([corner - centers, corner, ops.group_max(features, neighbors)], training=training))
+            if self.local_cell == "edge_conv":
+                terms.append(self.cell(tf.concat([points, features], 2), center_features, neighbors, training=training))
+            else:
+                terms.append(self.cell(points, features, centers, neighbors, training=training))
+        if self.use_nonlocal:
+            terms.append(self.nonlocal_cell(center_features, features, training=training))
+        return centers, self.aggregate(tf.add_n(terms), training=training)

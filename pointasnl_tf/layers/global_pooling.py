@@ -5,10 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointasnl_tf import ops
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
-from pointasnl_tf.ops.checks import size_of
+from pointasnl_tf.ops.grouping import cloud_max
 
 
 @serializable
@@ -39,5 +38,4 @@ class GlobalPooling(Block):
         output = [points, features]
         for unit in self.mlp:
             output = unit(output, training=training)
-        batch, count = size_of(points, 0), size_of(points, 1)
-        return tf.squeeze(ops.group_max(output, tf.broadcast_to(tf.range(count), [batch, 1, count])), axis=1)
+        return cloud_max(output)

@@ -32,7 +32,7 @@ class PointNonLocal(Block):
         self.width = max(32, features_shape[-1] // 2)
         self.key_value = self.add_unit("key_value", features_shape[-1], 2 * self.width, slope=1)
         self.query = self.add_unit("query", center_features_shape[-1], self.width, slope=1)
-        self.project = self.add_unit("project", self.width, self.units)
+        self.project = self.add_unit("project", self.width, self.units, mixed=True)
 
     def compute_output_shape(self, center_features_shape: Shape, features_shape: Shape) -> Shape:
         return (*center_features_shape[:2], self.units)
@@ -44,6 +44,11 @@ class PointNonLocal(Block):
         else:
             attended = attention(queries, self.key_value(features, training=training), self.width, self.width**-0.5)
         return self.project(attended, training=training)
+
+    def attention_weights(self, center_features: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
+        """The (batch, centers, points) softmax itself, which `call` never stores."""
+        keys = self.key_value(features)[:, :, : self.width]
+        return tf.nn.softmax(tf.matmul(self.query(center_features), keys, transpose_b=True) * self.width**-0.5)
 
     def _attend_to_features(self, queries: tf.Tensor, features: tf.Tensor, training: bool) -> tf.Tensor:
         """The same, with less arithmetic where the features are narrower than the keys and values made from them.

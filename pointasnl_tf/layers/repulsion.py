@@ -1,4 +1,4 @@
-"""The loss that keeps shifted centers apart."""
+"""Losses that keep shifted centers apart."""
 
 import tensorflow as tf
 
@@ -19,7 +19,17 @@ def repulsion_loss(centers: tf.Tensor, radius: float = 0.07) -> tf.Tensor:
     closeness = -_squared_distances(tf.stop_gradient(centers), ball)
     nearest = tf.gather(ball, tf.math.top_k(closeness, 5).indices[:, :, 1:], batch_dims=2)
     squared = tf.maximum(_squared_distances(centers, nearest), 1e-12)
-    terms = radius - tf.sqrt(squared) * tf.exp(-squared / _BANDWIDTH**2)
+    return _mean(radius - tf.sqrt(squared) * tf.exp(-squared / _BANDWIDTH**2))
+
+
+def paper_repulsion_loss(centers: tf.Tensor) -> tf.Tensor:
+    """The paper's repulsion term (eq. 9): exp(-d² / 0.03²) summed over a center's 4 nearest others, per center."""
+    terms = tf.exp(-ops.knn(centers, centers, 5)[0][:, :, 1:] / _BANDWIDTH**2)
+    return 4 * _mean(terms)
+
+
+def _mean(terms: tf.Tensor) -> tf.Tensor:
+    """Zero for an empty batch."""
     return tf.math.divide_no_nan(tf.reduce_sum(terms), tf.cast(tf.size(terms), terms.dtype))
 
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 from pointasnl_tf.layers.base import Layer, Shape, serializable
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_sums
-from pointasnl_tf.ops.normalization import activate, affine_from_moving, affine_from_sums
+from pointasnl_tf.ops.normalization import activate, affine_from_moving, affine_from_sums, column_sums
 
 
 @serializable
@@ -101,6 +101,10 @@ class Unit(Layer):
 
     def call(self, inputs: Any, addend: tf.Tensor | None = None, training: bool = False) -> tf.Tensor:
         inputs = tf.nest.flatten(inputs)
+        if self.compute_dtype != self.variable_dtype:  # Mixed precision, for the product alone.
+            kernel, *inputs = (tf.cast(tensor, self.compute_dtype) for tensor in (self.read_kernel(), *inputs))
+            output = tf.cast(dense(inputs, kernel), self.variable_dtype) + (0 if addend is None else addend)
+            return activate(output, self.affine(training, lambda: column_sums(output)), self.slope)
         if self.uses_batch_statistics(training):
             output, sums = dense_with_sums(inputs, self.read_kernel(), addend)
             return activate(output, self.affine(training, lambda: sums), self.slope)

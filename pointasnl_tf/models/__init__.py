@@ -1,7 +1,16 @@
 """Networks: (batch, points, 3 + feature_channels) in, logits out."""
 
 from pointasnl_tf.models.classifier import PointASNLClassifier
+from pointasnl_tf.models.point_attention import PointAttentionSegmenter, PointNet2Segmenter
 from pointasnl_tf.models.release_checkpoint import load_release_checkpoint
-from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLSegmenter
+from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLPartSegmenter, PointASNLSegmenter
 
-__all__ = ["DeepPointASNLSegmenter", "PointASNLClassifier", "PointASNLSegmenter", "load_release_checkpoint"]
+__all__ = [
+    "DeepPointASNLSegmenter",
+    "PointASNLClassifier",
+    "PointASNLPartSegmenter",
+    "PointASNLSegmenter",
+    "PointAttentionSegmenter",
+    "PointNet2Segmenter",
+    "load_release_checkpoint",
+]

@@ -146,17 +146,17 @@ def _level_units(scope: str, level: EncoderLevel) -> dict[str, Unit]:
     units = {
         "skip": level.skip,
         "aggregation": level.aggregate,
-        "weight_net/wconv0": level.local_cell.weight_net,
-        "after_conv": level.local_cell.project,
-        **{f"conv{i}": unit for i, unit in enumerate(level.local_cell.mlp)},
+        "weight_net/wconv0": level.cell.weight_net,
+        "after_conv": level.cell.project,
+        **{f"conv{i}": unit for i, unit in enumerate(level.cell.mlp)},
     }
     if level.use_nonlocal:
         units[f"{scope}/conv_kv"] = level.nonlocal_cell.key_value
         units[f"{scope}/conv_query"] = level.nonlocal_cell.query
         units[f"{scope}/conv_back_project"] = level.nonlocal_cell.project
     if level.num_shift_neighbors:
-        units[f"{scope}/{scope}/conv_kv_ds"] = level.shift.key_value
-        units[f"{scope}/{scope}/conv_query_ds"] = level.shift.query
-        units[f"{scope}/{scope}/mlp2_0"] = level.shift.hidden
-        units[f"{scope}/{scope}/mlp2_1"] = level.shift.logits
+        units[f"{scope}/{scope}/conv_kv_ds"] = level.shifter.key_value
+        units[f"{scope}/{scope}/conv_query_ds"] = level.shifter.query
+        units[f"{scope}/{scope}/mlp2_0"] = level.shifter.hidden
+        units[f"{scope}/{scope}/mlp2_1"] = level.shifter.logits
     return {f"{scope}/{name}": unit for name, unit in units.items()}

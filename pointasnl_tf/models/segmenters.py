@@ -1,94 +1,102 @@
-"""PointASNL for semantic segmentation."""
+"""PointASNL for semantic and part segmentation."""
 
 from typing import Any
 
 import tensorflow as tf
 
-from pointasnl_tf.layers.base import Shape, serializable
+from pointasnl_tf.layers.base import Shape, require_choice, serializable
 from pointasnl_tf.layers.block import POINTS
 from pointasnl_tf.layers.decoder_level import DecoderLevel, FeaturePropagation
-from pointasnl_tf.layers.repulsion import repulsion_loss
-from pointasnl_tf.models.network import Network, features_shape
+from pointasnl_tf.layers.repulsion import paper_repulsion_loss, repulsion_loss
+from pointasnl_tf.models.network import features_shape
+from pointasnl_tf.models.pointasnl import Level, PointASNL
 
-Level = tuple[tf.Tensor, tf.Tensor]  # Positions and features.
-
-# Stride, neighbours that adaptive sampling averages, and widths.
-_ENCODER = ((8, 8, (32, 32, 64)), (4, 4, (64, 64, 128)), (4, 0, (128, 128, 256)), (2, 0, (256, 256, 512)))
+# Neighbours that adaptive sampling averages, and widths.
+_ENCODER = ((8, (32, 32, 64)), (4, (64, 64, 128)), (0, (128, 128, 256)), (0, (256, 256, 512)))
 _DECODER = ((512, 512), (256, 256), (256, 128), (128, 128, 128))
 
 
-class Segmenter(Network):
+class Segmenter(PointASNL):
     """An encoder of four levels, a decoder back to the input points, and a head.
 
     The release counts the cross-entropy twice. These defaults suit a loss that counts it once.
 
     Args:
-        adaptive_sampling: Whether the first two levels shift their samples.
+        adaptive_sampling, local_cell, use_nonlocal, sampling: See `PointASNL`.
         l2: The weight of sum(kernel²) / 2 in `losses`.
-        repulsion_weight, repulsion_radius: Of `repulsion_loss` on the first level's centers, in `losses` too.
+        repulsion_weight: Of the repulsion among the first level's centers, in `losses` too.
+        repulsion: The "release"'s formula, with `repulsion_radius`, or the "paper"'s.
+        decoder_nonlocal: Whether the decoder has nonlocal cells, as in the paper. The release's has none.
+        num_categories: Trailing input channels, a shape's one-hot category, that join only at the head.
     """
+
+    strides = (8, 4, 4, 2)
+    decoder_level: type = DecoderLevel
+    head_slope = 0.0
 
     def __init__(
         self,
         num_classes: int = 21,
         feature_channels: int = 3,
-        adaptive_sampling: bool = True,
+        adaptive_sampling: bool | str = True,
         dropout_rate: float = 0.5,
         l2: float = 5e-5,
         repulsion_weight: float = 0.005,
         repulsion_radius: float = 0.07,
+        repulsion: str = "release",
+        decoder_nonlocal: bool = False,
+        num_categories: int = 0,
+        local_cell: str = "point_conv",
+        use_nonlocal: bool = True,
+        sampling: str = "farthest",
         **kwargs: Any,
     ) -> None:
-        super().__init__(num_classes, feature_channels, dropout_rate, l2, **kwargs)
-        self.adaptive_sampling = adaptive_sampling
+        super().__init__(num_classes, feature_channels, dropout_rate, l2, num_categories, **kwargs)
+        self.set_variant(adaptive_sampling, local_cell, use_nonlocal, sampling)
         self.repulsion_weight = repulsion_weight
         self.repulsion_radius = repulsion_radius
-        self.add_layers()
-        self.dropout = self.add_dropout("dropout")
-        self.logits = self.add_unit("logits", 128, num_classes, slope=1, normalize=False)
-        self.build((None, None, 3 + feature_channels))
+        self.repulsion = require_choice("repulsion", repulsion, ("release", "paper"))
+        self.decoder_nonlocal = decoder_nonlocal
 
-    def add_layers(self) -> None:
-        raise NotImplementedError
-
-    def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool) -> list[Level]:
-        """The five levels that the decoder reads, from the input points to the coarsest."""
-        raise NotImplementedError
-
-    def add_body(self, channels: int, decoder_level: type, head_slope: float) -> None:
-        """Adds the encoder, the decoder and the head, for input points with this many channels."""
-        widths = [channels, *(level_widths[-1] for _, _, level_widths in _ENCODER)]
+        channels = [self.add_stem(), *(widths[-1] for _, widths in _ENCODER)]
         self.encoder = [
-            self.add_level(
-                f"level_{i + 1}",
-                widths[i],
-                level_widths,
-                stride=stride,
-                num_shift_neighbors=shift * self.adaptive_sampling,
-            )
-            for i, (stride, shift, level_widths) in enumerate(_ENCODER)
+            self.add_level(f"level_{i + 1}", channels[i], widths, shift, stride=self.strides[i])
+            for i, (shift, widths) in enumerate(_ENCODER)
         ]
         self.decoder = []
-        coarse = widths.pop()
-        for i, level_widths in enumerate(_DECODER):
-            shapes = [POINTS, features_shape(coarse), POINTS, features_shape(widths.pop())]
-            self.decoder.append(self.add(decoder_level, f"decoder_{i + 1}", shapes, level_widths))
-            coarse = level_widths[-1]
-        self.head = self.add_unit("head", coarse, 128, slope=head_slope, unbiased=False)
+        coarse = channels.pop()
+        for i, widths in enumerate(_DECODER, 1):
+            shapes = [POINTS, features_shape(coarse), POINTS, features_shape(channels.pop())]
+            self.decoder.append(self.add(self.decoder_level, f"decoder_{i}", shapes, widths, decoder_nonlocal))
+            coarse = widths[-1]
+        self.head = self.add_unit(
+            "head", coarse + num_categories, 128, mixed=True, slope=self.head_slope, unbiased=False
+        )
+        self.dropout = self.add_dropout("dropout")
+        self.logits = self.add_unit("logits", 128, num_classes, slope=1, normalize=False)
+        self.build()
+
+    def add_stem(self) -> int:
+        """Adds what comes before the first sampling, and returns the channels that it leaves."""
+        return self.input_channels
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape[:2], self.num_classes)
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        levels = self.encode(*self.split(inputs), training)
+        points, features, categories = self.split(inputs)
+        levels = self.encode(points, features, training)
         if self.repulsion_weight:
-            self.add_loss(self.repulsion_weight * repulsion_loss(levels[1][0], self.repulsion_radius))
+            centers = levels[1][0]
+            by_paper = self.repulsion == "paper"
+            loss = paper_repulsion_loss(centers) if by_paper else repulsion_loss(centers, self.repulsion_radius)
+            self.add_loss(self.repulsion_weight * loss)
         points, features = levels.pop()
         for decoder_level in self.decoder:
             fine_points, fine_features = levels.pop()
             features = decoder_level(points, features, fine_points, fine_features, training=training)
             points = fine_points
-        return self.logits(self.dropout(self.head(features, training=training), training=training))
+        return self.logits(self.dropout(self.head([features, *categories], training=training), training=training))
 
 
 @serializable
@@ -98,14 +106,25 @@ class PointASNLSegmenter(Segmenter):
     See `Segmenter` for the arguments.
     """
 
-    def add_layers(self) -> None:
-        self.add_body(self.input_channels, DecoderLevel, head_slope=0.0)
 
-    def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool) -> list[Level]:
-        levels = [(points, features)]
-        for level in self.encoder:
-            levels.append(level(*levels[-1], training=training))
-        return levels
+@serializable
+class PointASNLPartSegmenter(Segmenter):
+    """The segmenter for ShapeNetPart: (batch, points, 3 + feature_channels + num_categories) to logits of each part.
+
+    Every point ends in its shape's one-hot category. Shapes have a quarter of a block's points, so the first level
+    keeps one in four and not one in eight: the paper does not say. See `Segmenter` for the other arguments.
+    """
+
+    strides = (4, 4, 4, 2)
+
+    def __init__(
+        self, num_classes: int = 50, feature_channels: int = 0, num_categories: int = 16, **kwargs: Any
+    ) -> None:
+        super().__init__(num_classes, feature_channels, num_categories=num_categories, **kwargs)
+
+    @classmethod
+    def argument_names(cls) -> list[str]:
+        return Segmenter.argument_names()
 
 
 @serializable
@@ -116,23 +135,28 @@ class DeepPointASNLSegmenter(Segmenter):
     arguments.
     """
 
-    def add_layers(self) -> None:
+    decoder_level = FeaturePropagation
+    head_slope = 0.2
+
+    def add_stem(self) -> int:
+        if self.local_cell == "none":
+            raise ValueError('the deep segmenter is made of local cells: local_cell cannot be "none"')
         self.stem = self.add_level("stem", self.input_channels, (16, 16, 32), use_nonlocal=False)
-        self.add_body(32, FeaturePropagation, head_slope=0.2)
         self.residuals = [
-            self.add_level("residual_1", 32, (64, 64), stride=8, use_nonlocal=False),
+            self.add_level("residual_1", 32, (64, 64), stride=self.strides[0], use_nonlocal=False),
             *(
                 self.add_level(f"residual_{i}", n, (n, n), use_nonlocal=False)
                 for i, n in ((2, 128), (3, 256), (4, 512))
             ),
         ]
+        return 32
 
-    def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool) -> list[Level]:
+    def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool = False) -> list[Level]:
         known = self.stem.find_neighbors(points)
         levels = [self.stem(points, features, neighbors=known, training=training)]
         points, features = levels[0]
         for i, (level, residual) in enumerate(zip(self.encoder, self.residuals, strict=True)):
-            neighbors = level.find_neighbors(points, known)
+            neighbors = level.find_neighbors(points, known, training)
             centers, main = level(points, features, neighbors=neighbors, training=training)
             if residual.keeps_points:
                 known = residual.find_neighbors(centers)

@@ -3,6 +3,7 @@
 The names here are public. The fused ops that the layers are made of are in this package's other modules.
 """
 
+from pointasnl_tf.ops.directions import directional_neighbors
 from pointasnl_tf.ops.form import use
 from pointasnl_tf.ops.grid_subsample import grid_subsample
 from pointasnl_tf.ops.grouping import group, group_max, group_sum
@@ -13,6 +14,7 @@ from pointasnl_tf.ops.sampling import farthest_point_sample
 
 __all__ = [
     "ball_query",
+    "directional_neighbors",
     "farthest_point_sample",
     "grid_subsample",
     "group",

@@ -11,7 +11,7 @@ def as_tensor(name: str, value: Any, *axes: str | int) -> tf.Tensor:
     sizes = [axis if isinstance(axis, int) else None for axis in axes]
     if not tensor.shape.is_compatible_with(sizes):
         raise ValueError(f"{name} must have shape ({', '.join(map(str, axes))}), not {tensor.shape}")
-    return tf.ensure_shape(tensor, sizes) if tensor.shape.rank is None else tensor
+    return tensor if tensor.shape.is_subtype_of(tf.TensorShape(sizes)) else tf.ensure_shape(tensor, sizes)
 
 
 def as_points(name: str, value: Any) -> tf.Tensor:
@@ -27,6 +27,15 @@ def as_count(name: str, value: Any) -> int | tf.Tensor:
     if not 0 <= value < 2**31 or value != int(value):
         raise ValueError(f"{name} must be a whole number from 0 to 2^31 - 1, not {value}")
     return int(value)
+
+
+def as_radius(value: float | tf.Tensor, points: tf.Tensor) -> tf.Tensor:
+    message = "radius must not be negative or NaN"
+    if tf.is_tensor(value):
+        return require(value >= 0, message, tf.cast(value, points.dtype))
+    if not value >= 0:
+        raise ValueError(f"{message}, and is {value}")
+    return tf.constant(float(value), points.dtype)
 
 
 def size_of(tensor: tf.Tensor, axis: int) -> int | tf.Tensor:
@@ -53,7 +62,9 @@ def match_axis(name: str, tensor: tf.Tensor, other_name: str, other: tf.Tensor, 
 
 
 def finite(name: str, points: tf.Tensor) -> tf.Tensor:
-    return require(tf.reduce_all(tf.math.is_finite(points)), f"{name} must be finite, and holds NaN or infinity", points)
+    return require(
+        tf.reduce_all(tf.math.is_finite(points)), f"{name} must be finite, and holds NaN or infinity", points
+    )
 
 
 def not_empty(points: tf.Tensor, answers_per_cloud: int | tf.Tensor) -> tf.Tensor:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from pointasnl_tf.ops import library
+from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.dense import dense_with_sums
 from pointasnl_tf.ops.form import is_compiled
-from pointasnl_tf.ops.grouping import group
+from pointasnl_tf.ops.grouping import cloud_max, group
 from pointasnl_tf.ops.normalization import activate, column_sums
 
 
@@ -58,6 +59,13 @@ def edge_dense(edges: Edges, kernel: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         output, sums = library.run("edge_dense", *edges, kernel)
         return library.shaped(output, *edges.neighbors.shape, kernel.shape[1]), library.shaped(sums, 3, kernel.shape[1])
     return dense_with_sums([edges.rows(rectified=True)], kernel)
+
+
+def edge_max(edges: Edges) -> tf.Tensor:
+    """The maximum of the rectified rows over each center's neighbours: (batch, centers, channels)."""
+    batch, centers, count = (size_of(edges.neighbors, axis) for axis in range(3))
+    rows = tf.reshape(edges.rows(rectified=True), [batch * centers, count, edges.channels])
+    return tf.reshape(cloud_max(rows), [batch, centers, edges.channels])
 
 
 def edge_gradients(gradients: Sequence[tf.Tensor]) -> list[tf.Tensor | None]:

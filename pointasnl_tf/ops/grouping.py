@@ -23,6 +23,11 @@ def group(values: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
     return tf.gather(values, checks.require(in_range, "neighbors must lie in [0, points)", neighbors), batch_dims=1)
 
 
+def take(values: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
+    """The rows that (batch, samples) indices name: (batch, samples, channels)."""
+    return tf.squeeze(group(values, samples[:, :, None]), axis=2)
+
+
 def group_max(values: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
     """The maximum of `group(values, neighbors)` over the neighbours: (batch, centers, channels)."""
     values, neighbors = _arguments(values, neighbors)
@@ -31,8 +36,16 @@ def group_max(values: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
     return tf.reduce_max(group(values, neighbors), axis=2)
 
 
+def cloud_max(values: tf.Tensor) -> tf.Tensor:
+    """The maximum over all points: (batch, channels)."""
+    if not is_compiled(values):
+        return tf.reduce_max(values, axis=1)
+    batch, count = checks.size_of(values, 0), checks.size_of(values, 1)
+    return tf.squeeze(group_max(values, tf.broadcast_to(tf.range(count), [batch, 1, count])), axis=1)
+
+
 def group_sum(values: tf.Tensor, neighbors: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
-    """The weighted sum of `group(values, neighbors)` over the neighbours. No gradient passes into the weights.
+    """The weighted sum of `group(values, neighbors)` over the neighbours.
 
     Args:
         weights: (batch, centers, k)
@@ -41,11 +54,11 @@ def group_sum(values: tf.Tensor, neighbors: tf.Tensor, weights: tf.Tensor) -> tf
         (batch, centers, channels)
     """
     values, neighbors = _arguments(values, neighbors)
-    weights = tf.stop_gradient(tf.cast(checks.as_tensor("weights", weights, "batch", "centers", "k"), values.dtype))
+    weights = tf.cast(checks.as_tensor("weights", weights, "batch", "centers", "k"), values.dtype)
     if is_compiled(values):
         sums = library.run("group_sum", values, neighbors, weights)
         return library.shaped(sums, *neighbors.shape[:2], values.shape[2])
-    return tf.matmul(weights[:, :, None], group(values, neighbors))[:, :, 0]
+    return tf.reduce_sum(weights[..., None] * group(values, neighbors), axis=2)
 
 
 def _arguments(values: tf.Tensor, neighbors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -70,4 +83,5 @@ def _group_max_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor
 
 @tf.RegisterGradient("PointasnlGroupSum")
 def _group_sum_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
-    return library.input_gradients(op, library.run("group_sum_grad", *op.inputs, gradient))
+    by_values, by_weights = library.run("group_sum_grad", *op.inputs, gradient)
+    return library.input_gradients(op, by_values, None, by_weights)

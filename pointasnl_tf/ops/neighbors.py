@@ -41,11 +41,10 @@ def ball_query(points: tf.Tensor, queries: tf.Tensor, radius: float | tf.Tensor,
         (batch, queries, k) int32 indices.
     """
     points, queries, k = _search_arguments(points, queries, k)
-    radius = tf.cast(tf.convert_to_tensor(radius, dtype_hint=points.dtype), points.dtype)
+    radius = checks.as_radius(radius, points)
     if is_compiled(points):
         neighbors = library.run("ball_query", points, queries, radius, k)
     else:
-        radius = checks.require(radius >= 0, "radius must not be negative or NaN", radius)
         outside, hits = portable_search.brute_force(
             *_checked(points, queries, k), lambda d: tf.cast(d >= radius * radius, d.dtype)
         )

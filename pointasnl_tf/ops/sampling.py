@@ -1,4 +1,4 @@
-"""Farthest point sampling."""
+"""Choosing some of a cloud's points."""
 
 import tensorflow as tf
 
@@ -24,6 +24,19 @@ def farthest_point_sample(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf
     else:
         samples = _portable(checks.not_empty(checks.finite("points", points), num_samples), num_samples)
     return library.shaped(samples, points.shape[0], num_samples)
+
+
+def random_sample(points: tf.Tensor, num_samples: int | tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    """(batch, num_samples) indices, the same for every cloud, with no repeat until every point is taken."""
+    count = tf.shape(points)[1]
+    samples = tf.gather(tf.argsort(tf.random.stateless_uniform([count], seed)), tf.range(num_samples) % count)
+    return library.shaped(tf.tile(samples[None], [checks.size_of(points, 0), 1]), points.shape[0], num_samples)
+
+
+def thinned_count(points: tf.Tensor, stride: int) -> int | tf.Tensor:
+    """One for every `stride` points, and at least one."""
+    count = checks.size_of(points, 1) // stride
+    return tf.maximum(count, 1) if tf.is_tensor(count) else max(count, 1)
 
 
 def _portable(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf.Tensor:

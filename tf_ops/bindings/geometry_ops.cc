@@ -19,6 +19,12 @@ void require_points(Clouds points, Index answers_per_cloud) {
   if (points.count == 0 && points.batch > 0 && answers_per_cloud > 0) refuse("points must not be an empty cloud");
 }
 
+float read_radius(Call& call) {
+  const float radius = call.scalar("radius");
+  if (!(radius >= 0)) refuse("radius must not be negative or NaN");
+  return radius;
+}
+
 POINTASNL_OP(FarthestPointSample, "points: float, num_samples: int32", "samples: int32") {
   Dim batch("batch");
   const Clouds points = read_clouds(call, "points", batch);
@@ -39,11 +45,20 @@ POINTASNL_OP(Knn, "points: float, queries: float, k: int32", "distances: float, 
 POINTASNL_OP(BallQuery, "points: float, queries: float, radius: float, k: int32", "neighbors: int32") {
   Dim batch("batch");
   const Clouds points = read_clouds(call, "points", batch), queries = read_clouds(call, "queries", batch);
-  const float radius = call.scalar("radius");
-  if (!(radius >= 0)) refuse("radius must not be negative or NaN");
+  const float radius = read_radius(call);
   const Index k = call.count("k");
   require_points(points, queries.count * k);
   ball_query(points, queries, radius, k, call.output<int32_t>({batch, queries.count, k}));
+}
+
+POINTASNL_OP(DirectionalNeighbors, "points: float, radius: float, per_bin: int32, up_axis: int32", "neighbors: int32") {
+  Dim batch("batch");
+  const Clouds points = read_clouds(call, "points", batch);
+  const float radius = read_radius(call);
+  const Index per_bin = call.count("per_bin"), up_axis = call.count("up_axis");
+  if (per_bin == 0 || up_axis > 2) refuse("per_bin must be positive, and up_axis 0, 1 or 2");
+  directional_neighbors(points, radius, per_bin, up_axis,
+                        call.output<int32_t>({batch, points.count, kDirections * per_bin}));
 }
 
 }  // namespace

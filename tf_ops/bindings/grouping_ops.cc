@@ -31,11 +31,14 @@ POINTASNL_OP(GroupSum, GROUPED ", weights: float", "output: float") {
   group_sum(in.neighbors, in.values, weights, in.width, call.output({in.batch, in.centers, in.width}));
 }
 
-POINTASNL_OP(GroupSumGrad, GROUPED ", weights: float, gradient: float", "values_gradient: float") {
+POINTASNL_OP(GroupSumGrad, GROUPED ", weights: float, gradient: float",
+             "values_gradient: float, weights_gradient: float") {
   Grouped in(call);
   const float* weights = call.input("weights", {in.batch, in.centers, in.count});
   const float* gradient = call.input("gradient", {in.batch, in.centers, in.width});
-  group_sum_gradient(in.neighbors, weights, gradient, in.width, call.output({in.batch, in.points, in.width}));
+  float* values_gradient = call.output({in.batch, in.points, in.width});
+  group_sum_gradient(in.neighbors, in.values, weights, gradient, in.width, values_gradient,
+                     call.output({in.batch, in.centers, in.count}));
 }
 
 POINTASNL_OP(GroupMax, GROUPED, "output: float") {

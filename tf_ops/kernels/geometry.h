@@ -23,4 +23,11 @@ void knn(Clouds points, Clouds queries, Index k, float* distances, int32_t* neig
 // hit, and empty ones hold index 0.
 void ball_query(Clouds points, Clouds queries, float radius, Index k, int32_t* neighbors);
 
+constexpr Index kDirections = 16;
+
+// neighbors: (batch, points, kDirections, per_bin), the nearest points strictly within the radius in each direction,
+// and then the point itself. With w the offset along the up axis and u, v those along the next two, the direction is
+// 8 (w < 0) + 4 (v < 0) + 2 (u < 0) + (|u| < |v|). Points at distance 0 have none.
+void directional_neighbors(Clouds points, float radius, Index per_bin, int up_axis, int32_t* neighbors);
+
 }  // namespace pointasnl

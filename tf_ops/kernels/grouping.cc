@@ -64,9 +64,18 @@ void group_sum(Neighbors neighbors, const float* values, const float* weights, I
   });
 }
 
-void group_sum_gradient(Neighbors neighbors, const float* weights, const float* output_gradient, Index width,
-                        float* values_gradient) {
+void group_sum_gradient(Neighbors neighbors, const float* values, const float* weights, const float* output_gradient,
+                        Index width, float* values_gradient, float* weights_gradient) {
   const Index count = neighbors.count;
+  gather(neighbors, values, width, [=](Index center, const int32_t* indices, const float* cloud) {
+    for (Index k = 0; k < count; ++k) {
+      Floats sum{};
+      for_vectors(width, [&](Index c, auto lanes) {
+        sum += lanes.load(output_gradient + center * width + c) * lanes.load(cloud + indices[k] * width + c);
+      });
+      weights_gradient[center * count + k] = across_lanes(sum, [](Floats a, Floats b) { return a + b; })[0];
+    }
+  });
   scatter(neighbors, values_gradient, width, [=](Index center, const int32_t* indices, float* cloud) {
     for (Index k = 0; k < count; ++k) {
       add_row(output_gradient + center * width, cloud + indices[k] * width, width, weights[center * count + k]);

@@ -21,8 +21,8 @@ void group_gradient(Neighbors neighbors, const float* output_gradient, Index wid
 
 // weights: (batch, centers, count). output: (batch, centers, width).
 void group_sum(Neighbors neighbors, const float* values, const float* weights, Index width, float* output);
-void group_sum_gradient(Neighbors neighbors, const float* weights, const float* output_gradient, Index width,
-                        float* values_gradient);
+void group_sum_gradient(Neighbors neighbors, const float* values, const float* weights, const float* output_gradient,
+                        Index width, float* values_gradient, float* weights_gradient);
 
 // output: (batch, centers, width). Neighbours that tie for the maximum share its gradient.
 void group_max(Neighbors neighbors, const float* values, Index width, float* output);
