@@ -61,6 +61,7 @@ def _measure(path: Path, features: Sequence[str], files: Sequence[str]) -> list[
 
 def _client(path: Path, features: Sequence[str]) -> Callable[[pa.clouds.PointCloud], np.ndarray]:
     """Runs the export in a session, as TF Serving does."""
+    tf.get_logger().setLevel("ERROR")  # Sessions are deprecated in Python only.
     session = tf.compat.v1.Session(graph=tf.Graph())
     signature = tf.compat.v1.saved_model.load(session, ["serve"], str(path)).signature_def["labels_with_units"]
 

@@ -1,8 +1,9 @@
 """Training on several devices or machines, through `tf.distribute`."""
 
+import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import keras
@@ -37,6 +38,18 @@ class Workers:
             self.rank = 0 if resolver.task_type == "chief" else chiefs + resolver.task_id
             self.count = chiefs + len(jobs.get("worker", ()))
         self.is_chief = self.rank == 0
+
+    @contextlib.contextmanager
+    def in_contact(self) -> Iterator[None]:
+        """Turns the error that the loss of a worker causes in the others into a ConnectionError."""
+        try:
+            yield
+        except tf.errors.OpError as error:
+            _, aborted, cause = error.message.partition("Collective ops is aborted by: ")
+            if self.count == 1 or not (aborted or isinstance(error, tf.errors.UnavailableError)):
+                raise
+            cause = (cause or error.message).partition("\n")[0]
+            raise ConnectionError(f"Lost a worker. Start all of them again to carry on. ({cause:.200})") from error
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
         """This worker's part of `items`."""

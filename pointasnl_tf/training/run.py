@@ -51,7 +51,7 @@ def train(
     sizes = {"training_clouds": len(data), "validation_clouds": len(validation or ()), "epoch_samples": epoch_samples}
     sizes["checksum_of_cloud_names"] = zlib.crc32(repr(getattr(data, "names", None)).encode())
     fixed = (settings or {}) | sizes | {"seed": seed, "recipe": task.recipe.name, "task": config}
-    with loop.folder.claim(fixed, length={"epochs": epochs, "max_minutes": max_minutes}):
+    with loop.folder.claim(fixed, {"epochs": epochs, "max_minutes": max_minutes}), loop.workers.in_contact():
         stream = task.training_stream(data, seed)
         loop.restore()
         loop.plan(epoch_samples or stream.epoch_size, epochs, max_minutes)

@@ -74,8 +74,9 @@ class RunFolder:
             with zipfile.ZipFile(self.latest) as archive:
                 progress = json.loads(archive.read("config.json"))["config"]["provenance"]["progress"]
             task.load_weights(self.latest)
-        except (zipfile.BadZipFile, KeyError) as error:
-            raise ValueError(f"{self.latest} is damaged, so the run cannot carry on: {error}") from None
+        except (zipfile.BadZipFile, KeyError, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise ValueError(f"{self.latest} cannot be loaded, so the run cannot carry on: {cause}") from error
         return progress
 
     def save(self, task: keras.Model, is_best: bool = False) -> None:
