@@ -1,6 +1,7 @@
 """Scores a model on labelled data, and writes metrics.json and pictures.
 
 Examples:
+  pointasnl evaluate --model_path run/best_model.keras --data labelled_tiles --dump_dir scores
   pointasnl evaluate --model_path run/best_model.keras --data modelnet40_normal_resampled --dump_dir scores
   pointasnl evaluate --model_path log/best_model.ckpt --preset modelnet40 --data modelnet40_normal_resampled
 """

@@ -1,12 +1,13 @@
 """Trains a model. Run the same command again to carry on after a stop.
 
-Example:
+Examples:
+  pointasnl train --data my_tiles --log_dir run
   pointasnl train --preset modelnet40 --data modelnet40_normal_resampled --log_dir run
 """
 
 import keras
 
-from pointasnl_tf import layers, training
+from pointasnl_tf import layers, tasks, training
 from pointasnl_tf.experiments import common, kinds
 from pointasnl_tf.experiments.flags import Flags
 
@@ -35,6 +36,8 @@ def run(flags: Flags) -> None:
     with common.strategy(flags).scope():
         keras.utils.set_random_seed(flags.seed)
         setup = kinds.for_data_set(flags.dataset).training(flags)
+        if flags.pretrain_dir and flags.dataset not in kinds.own_data.DATA_SETS:  # Which shapes its set-up around it.
+            print(tasks.load_pretrained(flags.pretrain_dir).copy_into(setup.task.network, setup.task.classes))
     if flags.sync_bn:
         layers.set_synchronized(setup.task, True)
     setup.task.provenance.data_set = flags.dataset

@@ -7,8 +7,11 @@ from typing import Any, Self
 import tensorflow as tf
 
 from pointasnl_tf.pipelines.augmentation import into_unit_ball
+from pointasnl_tf.pipelines.local_heights import height_above_lowest
 
 FRAMES = ("floor", "center", "unit_ball", "sensor")
+NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
+LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,12 +33,15 @@ class Encoding:
             "unit_ball": the crop's mean, with the farthest point at 1. "sensor": the cloud's own origin.
         scale: Network units to a metre.
         height: Whether the height above the crop's floor is the last feature.
+        local_heights: Whether three more features give the height above the lowest point of the scene within about
+            4, 18 and 72 cells, on a scale that is fine near the ground and coarse far above it.
     """
 
     features: tuple[Feature, ...] = ()
     frame: str = "floor"
     scale: float = 1.0
     height: bool = False
+    local_heights: bool = False
 
     def __post_init__(self) -> None:
         features = tuple(Feature(feature) if isinstance(feature, str) else feature for feature in self.features)
@@ -56,14 +62,22 @@ class Encoding:
     @property
     def channels(self) -> int:
         """The network's `feature_channels`."""
-        return len(self.features) + self.height
+        return len(self.features) + self.local_heights * len(LOCAL_HEIGHT_CELLS) + self.height
+
+    def scene_features(self, points: tf.Tensor, fields: tf.Tensor) -> tf.Tensor:
+        """What crops take their features from: a whole scene's (N, len(features)) fields, and its local heights."""
+        if not self.local_heights:
+            return fields
+        cell = NETWORK_CELL / self.scale
+        heights = tf.stack([height_above_lowest(points, side * cell) for side in LOCAL_HEIGHT_CELLS], axis=1)
+        return tf.concat([fields, tf.asinh(heights / cell) / 2], axis=1)
 
     def positions(self, points: tf.Tensor, center: tf.Tensor) -> tf.Tensor:
         """(..., N, 3) scene points around (..., 3) centres, as float32 metres from the place that they turn about."""
         return tf.cast(points if self.frame == "sensor" else points - center[..., None, :], tf.float32)
 
     def inputs(self, positions: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
-        """(..., N, 3 + channels), from `positions` and (..., N, len(features)) values."""
+        """(..., N, 3 + channels), from `positions` and rows of `scene_features`."""
         flat, z = tf.split(positions, [2, 1], axis=-1)
         # The floor is the first percentile, since scans have a few points below the ground.
         floor = tf.raw_ops.NthElement(input=z[..., 0], n=tf.shape(z)[-2] // 100)
@@ -71,7 +85,8 @@ class Encoding:
         if self.frame == "floor":
             positions = tf.concat([flat, height], axis=-1)
         parts = [into_unit_ball(positions) if self.frame == "unit_ball" else positions * self.scale]
-        if self.features:
-            offsets, scales = zip(*((feature.offset, feature.scale) for feature in self.features), strict=True)
+        scaling = [(feature.offset, feature.scale) for feature in self.features]
+        if scaling := scaling + [(0.0, 1.0)] * (self.channels - self.height - len(scaling)):
+            offsets, scales = zip(*scaling, strict=True)
             parts.append((features - tf.constant(offsets, tf.float32)) * tf.constant(scales, tf.float32))
         return tf.concat([*parts, height * self.scale] if self.height else parts, axis=-1)
