@@ -10,12 +10,14 @@ from pointasnl_tf.data_prep.prepared import Prepared
 from pointasnl_tf.data_prep.s3dis import S3dis
 from pointasnl_tf.data_prep.scannet import Scannet
 from pointasnl_tf.data_prep.semantic_kitti import SemanticKitti
+from pointasnl_tf.data_prep.shapenet_part import ShapenetPart
 
 __all__ = ["BUILDERS", "Builder", "Prepared", "generated_rooms", "load", "make_builder"]
 
 BUILDERS: dict[str, type[Builder]] = {
     "modelnet10": Modelnet10,
     "modelnet40": Modelnet40,
+    "shapenet_part": ShapenetPart,
     "s3dis": S3dis,
     "scannet": Scannet,
     "semantic_kitti": SemanticKitti,

@@ -1,7 +1,9 @@
 """Flags that several commands or kinds of task share, and what they stand for."""
 
 import dataclasses
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
@@ -26,6 +28,17 @@ def define_data(flags: Flags) -> None:
     flags.define(str, "dataset", None, "Which benchmark set --data is. A preset sets it.")
     flags.define(str, "prepared_dir", None, "Where prepared data is kept. Default: the user's cache folder.")
     flags.define(int, "num_point", None, "Points that the network sees at once.", minimum=1)
+
+
+def define_model_path(flags: Flags, more: str = "") -> None:
+    flags.define(str, "model_path", None, f"A .keras model or a run's folder{more}. Several, between commas, vote.")
+
+
+def load_task(flags: Flags, load: Callable[[Path], tasks.Task] = tasks.load) -> tasks.Task:
+    """The task of --model_path, or one in which the several there vote."""
+    value = flags.required("model_path")
+    is_one = os.path.lexists(value) or os.path.lexists(f"{value}.index")  # A name may hold a comma.
+    return tasks.ensemble([load(Path(path)) for path in ([value] if is_one else filter(None, value.split(",")))])
 
 
 def define_recipe(flags: Flags) -> None:

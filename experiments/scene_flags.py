@@ -5,11 +5,17 @@ from typing import Any
 import keras
 
 from pointasnl_tf import models
+from pointasnl_tf.experiments import network_flags
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.pipelines.encoding import FRAMES
 from pointasnl_tf.pipelines.voting import VOTING
 
-NETWORKS = {"pointasnl_sem_seg": models.PointASNLSegmenter, "pointasnl_sem_seg_res": models.DeepPointASNLSegmenter}
+NETWORKS = {
+    "pointasnl_sem_seg": models.PointASNLSegmenter,
+    "pointasnl_sem_seg_res": models.DeepPointASNLSegmenter,
+    network_flags.POINT_ATTENTION: models.PointAttentionSegmenter,
+    network_flags.POINTNET2: models.PointNet2Segmenter,
+}
 
 
 def define(flags: Flags) -> None:
@@ -25,7 +31,7 @@ def define(flags: Flags) -> None:
 def network(
     flags: Flags, num_classes: int, feature_channels: int, default: str = "pointasnl_sem_seg_res", **settings: Any
 ) -> keras.Model:
-    """The segmentation network that --model and --AS ask for."""
+    """The segmentation network that the flags ask for. `settings` are for `network_flags.arguments`."""
     if (name := flags.model or default) not in NETWORKS:
         raise ValueError(f"--model {name} cannot label scenes. Use one of: {', '.join(NETWORKS)}.")
-    return NETWORKS[name](num_classes, feature_channels, adaptive_sampling=flags.AS, **settings)
+    return NETWORKS[name](num_classes, feature_channels, **network_flags.arguments(flags, name, **settings))

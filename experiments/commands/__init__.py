@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from pointasnl_tf.experiments.commands import demo, evaluate, export, predict, prepare, six_fold, train
+from pointasnl_tf.experiments.commands import demo, evaluate, explain, export, predict, prepare, six_fold, train
 
 COMMANDS: dict[str, ModuleType] = {
     "demo": demo,
@@ -11,5 +11,6 @@ COMMANDS: dict[str, ModuleType] = {
     "evaluate": evaluate,
     "predict": predict,
     "export": export,
+    "explain": explain,
     "six_fold": six_fold,
 }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import pointasnl_tf as pa
-from pointasnl_tf.experiments import common, file_flags, scene_flags
+from pointasnl_tf.experiments import common, file_flags, network_flags, scene_flags
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.tasks.files import holds_shapes, plan_scenes, plan_shapes
 from pointasnl_tf.tasks.scene_report import write_comparison
@@ -86,7 +86,7 @@ def _scene_settings(flags: Flags) -> dict[str, Any]:
         "class_names": file_flags.class_names(flags),
         "recipe": common.recipe(flags, "modern", batch_size=BATCH_SIZE),
     }
-    if flags.typed & {"model", "AS"} or not flags.pretrain_dir:
+    if flags.typed & network_flags.NAMES or not flags.pretrain_dir:
         settings["make_network"] = functools.partial(scene_flags.network, flags)
     return settings
 
@@ -99,6 +99,7 @@ def _shape_settings(flags: Flags) -> dict[str, Any]:
     settings = flags.given(*flags.typed & {"rotation", "uniform"}) | {"recipe": common.recipe(flags, "modern")}
     if flags.normal is not None:
         settings["features"] = pa.clouds.NORMAL if flags.normal else ()
-    if "AS" in flags.typed:
-        settings["make_network"] = functools.partial(pa.models.PointASNLClassifier, adaptive_sampling=flags.AS)
+    if flags.typed & network_flags.NAMES - {"model"}:
+        arguments = network_flags.arguments(flags, "pointasnl_cls")
+        settings["make_network"] = functools.partial(pa.models.PointASNLClassifier, **arguments)
     return settings

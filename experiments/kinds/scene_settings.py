@@ -22,16 +22,20 @@ def task_settings(flags: Flags, recipe: str) -> dict[str, Any]:
         names, offset, scale = ("intensity",) if flags.with_remission else (), 0.3, 5.0
     else:
         names, offset, scale = COLOR if flags.with_rgb else (), 0.5, 4.0
-    if not is_modern:
-        offset, scale = 0.0, 1.0 if is_lidar or is_grid else 255.0
+    frame = flags.frame or frame
+    if not is_modern:  # The release's blocks, which alone lie in the unit ball, leave colour at 0 to 255.
+        offset, scale = 0.0, 255.0 if frame == "unit_ball" and not (is_lidar or is_grid) else 1.0
     features = tuple(Feature(name, offset, scale) for name in names)
-    encoding = Encoding(features, flags.frame or frame, height=is_modern)
+    encoding = Encoding(features, frame, height=is_modern)
     return {"cropping": cropping, "encoding": encoding, "voting": flags.voting or ("mean" if is_grid else "majority")}
 
 
-def network_settings(flags: Flags, cropping: Cropping) -> dict[str, Any]:
-    is_lidar_grid = flags.dataset == "semantic_kitti" and isinstance(cropping, GridCrops)
-    return {"repulsion_radius": 0.2} if is_lidar_grid else {}
+def network_settings(flags: Flags, cropping: Cropping, encoding: Encoding) -> dict[str, Any]:
+    """Radii suit cells of 4 cm or blocks of up to 2 m, and grow with them."""
+    is_grid = isinstance(cropping, GridCrops)
+    reach = cropping.cell_size / 0.04 if isinstance(cropping, GridCrops) else max(cropping.size / 2, 1.0)
+    settings = {} if encoding.frame == "unit_ball" else {"reach": reach}
+    return settings | ({"repulsion_radius": 0.2} if is_grid and flags.dataset == "semantic_kitti" else {})
 
 
 def _blocks(flags: Flags, is_lidar: bool) -> Blocks:

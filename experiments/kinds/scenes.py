@@ -29,8 +29,7 @@ def define(flags: Flags) -> None:
         flags.define(list, "train_scenes", None, "Scenes to train on. Default: the benchmark's training split.")
         flags.define(str, "split", None, "The split that you will report. With test, validation picks the best model.")
         flags.define(bool, "trainval", None, "Train on the validation split too, for the test server.")
-    else:
-        flags.define(float, "voxel_size", None, "Scenes: also score voxels of this size, in metres.")
+    flags.define(float, "voxel_size", None, "Scenes: evaluate also scores voxels of this size, in metres.")
 
 
 def builder(flags: Flags, data_set: str, is_grid: bool | None = None, **choice: Any) -> Any:
@@ -45,7 +44,7 @@ def training(flags: Flags) -> common.Setup:
     settings = scene_settings.task_settings(flags, recipe.name)
     choice = _scored(flags) | flags.given("val_scenes", "train_scenes", "trainval", report="split")
     source = builder(flags, flags.dataset, **choice)
-    extra = scene_settings.network_settings(flags, settings["cropping"])
+    extra = scene_settings.network_settings(flags, settings["cropping"], settings["encoding"])
     network = scene_flags.network(flags, len(source.classes), settings["encoding"].channels, **extra)
     data = source.load("train")
     holdout = source.load("holdout") if source.splits["holdout"] else None
@@ -54,6 +53,7 @@ def training(flags: Flags) -> common.Setup:
     if getattr(source, "split_dir", None):
         choice["split_dir"] = str(source.split_dir)
     task.provenance.settings = {"splits": choice, "seen": source.splits["train"] + source.splits["holdout"]}
+    task.provenance.settings |= flags.given("voxel_size")
     task.scratch_dir = source.data_dir_root
     options = {"epoch_samples": max(len(data), _MIN_MODERN_EPOCH)} if recipe.name == "modern" else {}
     return common.Setup(task, data, holdout, options)
@@ -79,7 +79,8 @@ def evaluate(flags: Flags, task: pa.tasks.Task, data_set: str, workers: pa.train
     source = builder(flags, data_set, isinstance(task.cropping, pa.pipelines.GridCrops), **choice)
     if "voting" in flags.typed:
         task.voting = flags.voting
-    options = flags.given("num_votes", "voxel_size", "dump_dir")
+    options = {"voxel_size": task.provenance.settings.get("voxel_size")}
+    options |= flags.given("num_votes", "voxel_size", "dump_dir")
     flags.refuse_unread()
     evaluate_scenes(task, source, split, workers, **options)
 

@@ -1,15 +1,16 @@
 """Shape classification on ModelNet."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import pointasnl_tf as pa
-from pointasnl_tf.experiments import common
+from pointasnl_tf.experiments import common, network_flags
 from pointasnl_tf.experiments.flags import Flags
 
 DATA_SETS = ("modelnet10", "modelnet40")
-NOISE_COUNTS = (1, 10, 50, 100)
+_SWEEPS = {"noise": pa.tasks.noise_sweep, "sparsity": pa.tasks.sparsity_sweep}
 
 
 def define(flags: Flags) -> None:
@@ -21,6 +22,7 @@ def define(flags: Flags) -> None:
         flags.define(float, "val_fraction", None, "The share of the training data that picks the best model.", 0)
     if flags.command == "evaluate":
         flags.define(bool, "noise", False, "Shapes: also score with 1, 10, 50 and 100 points moved at random.")
+        flags.define(bool, "sparsity", False, "Shapes: also score with fewer points, down to 64.")
 
 
 def builder(flags: Flags, data_set: str, task: pa.tasks.ShapeClassifier | None = None) -> Any:
@@ -35,7 +37,8 @@ def training(flags: Flags) -> common.Setup:
     source = builder(flags, flags.dataset)
     if flags.normal and not source.has_normals:
         raise ValueError(f"{flags.data} has no normals. Add --normal False to train on positions alone.")
-    network = pa.models.PointASNLClassifier(len(source.classes), 3 if flags.normal else 0, adaptive_sampling=flags.AS)
+    arguments = network_flags.arguments(flags, "pointasnl_cls")
+    network = pa.models.PointASNLClassifier(len(source.classes), 3 if flags.normal else 0, **arguments)
     task = _task(flags, network, recipe=common.recipe(flags), rotation=flags.rotation)
     task.provenance.settings = flags.given("val_fraction")
     return common.Setup(task, *_hold_out(source.load("train"), flags.val_fraction or 0))
@@ -57,29 +60,29 @@ def evaluate(flags: Flags, task: pa.tasks.Task, data_set: str, workers: pa.train
     if "normal" in flags.typed and flags.normal != bool(task.features):
         raise ValueError(f"--normal contradicts {flags.model_path}, which knows its own features. Leave it out.")
     if "num_point" in flags.typed:
-        changed = task.get_config() | {"num_points": flags.num_point}
-        task, weights = type(task).from_config(changed), task.get_weights()
-        task.set_weights(weights)
+        task = pa.tasks.with_settings(task, num_points=flags.num_point)
     source = builder(flags, data_set, task)
     if task.features and not source.has_normals:
         raise ValueError(f"{flags.data} has no normals, which the model takes. Was it trained with --normal False?")
-    split, num_votes, noise, dump_dir = flags.split or "test", flags.num_votes, flags.noise, flags.dump_dir
+    split, num_votes, dump_dir = flags.split or "test", flags.num_votes, flags.dump_dir
+    asked = [name for name in _SWEEPS if getattr(flags, name)]
     flags.refuse_unread()
     if split == "validation" and (fraction := task.provenance.settings.get("val_fraction")):
         data = _hold_out(source.load("train"), fraction)[1]
     else:
         data = source.load(split)
-
-    def score(noise: int) -> pa.training.Scores:
-        return workers.pool(task.score(workers.share(data), num_votes, noise))
-
-    scores = score(0)
-    noisy = {count: score(count).accuracy for count in NOISE_COUNTS if noise and count <= task.num_points}
+    share = workers.share(data)
+    sweeps = {name: _SWEEPS[name](task, share, num_votes).pooled(workers) for name in asked}
+    # Each sweep begins with the shapes as they are.
+    plain = [next(iter(sweep.scores.values())) for sweep in sweeps.values()]
+    scores = plain[0] if plain else workers.pool(task.score(share, num_votes))
     if workers.is_chief:
-        extra = {"accuracy_with_noise": noisy} if noisy else {}
+        extra = {f"accuracy_with_{name}": sweep.accuracy for name, sweep in sweeps.items()}
         pa.training.write_report(scores, dump_dir, data_set=data_set, split=split, num_votes=num_votes, **extra)
-        print(scores, *(f"with {count} noise points: {value:.2%}" for count, value in noisy.items()), sep="\n")
-        print(f"Wrote metrics.json and confusion.png to {dump_dir}")
+        for name, sweep in sweeps.items():
+            sweep.write(Path(dump_dir, name))
+        written = ["metrics.json", "confusion.png", *(f"{name}.{kind}" for name in sweeps for kind in ("csv", "png"))]
+        print(scores, *sweeps.values(), f"Wrote {', '.join(written)} to {dump_dir}", sep="\n\n")
 
 
 def _task(flags: Flags, network: Any, **kwargs: Any) -> pa.tasks.ShapeClassifier:

@@ -51,7 +51,7 @@ def draw(
     if len(rows) > max_points:
         rows = np.random.default_rng(0).choice(rows, max_points, replace=False)
     cloud = cloud.select(rows).in_meters()
-    view = _project(cloud.xyz, up, elevation, azimuth)
+    view = project(cloud.xyz, up, elevation, azimuth)
     far_to_near = np.argsort(view[:, 2])
     cloud, view = cloud.select(far_to_near), view[far_to_near]
 
@@ -67,11 +67,11 @@ def draw(
             text.set(text=name, parse_math=False)  # Names are text, even with dollar signs or a leading underscore.
     if title is not None:
         ax.set_title(title, parse_math=False)
-    _frame(ax, view[:, :2])
+    frame(ax, view[:, :2])
     return ax
 
 
-def _project(xyz: np.ndarray, up: str, elevation: float, azimuth: float) -> np.ndarray:
+def project(xyz: np.ndarray, up: str, elevation: float, azimuth: float) -> np.ndarray:
     """Rightwards, upwards and towards the camera."""
     if up not in ("x", "y", "z"):
         raise ValueError(f"up must be x, y or z, not {up!r}")
@@ -99,7 +99,7 @@ def _colors(
     return cloud.xyz[:, "xyz".index(by)] if by in ("x", "y", "z") else cloud[by].astype(np.float64), []
 
 
-def _frame(ax: "Axes", view: np.ndarray) -> None:
+def frame(ax: "Axes", view: np.ndarray) -> None:
     ax.set_aspect("equal")
     ax.set_axis_off()
     if len(view):

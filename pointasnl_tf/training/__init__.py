@@ -4,6 +4,7 @@ from pointasnl_tf.training.distribution import Workers, default_strategy
 from pointasnl_tf.training.losses import CrossEntropy, class_weights
 from pointasnl_tf.training.metrics import ConfusionScore
 from pointasnl_tf.training.optimizers import Adam
+from pointasnl_tf.training.part_scores import PartScores
 from pointasnl_tf.training.progress import progress_bar
 from pointasnl_tf.training.recipes import Recipe
 from pointasnl_tf.training.reports import draw_confusion, write_report
@@ -17,6 +18,7 @@ __all__ = [
     "CosineDecay",
     "CrossEntropy",
     "MomentumScheduler",
+    "PartScores",
     "Recipe",
     "Schedule",
     "Scores",

@@ -66,7 +66,8 @@ class Workers:
 
     def pool(self, scores: Scores) -> Scores:
         """The scores of all workers' shares together."""
-        return dataclasses.replace(scores, confusion=self.sum(scores.confusion))
+        sums = {name: self.sum(value) for name, value in vars(scores).items() if isinstance(value, np.ndarray)}
+        return dataclasses.replace(scores, **sums)
 
     def batches(self, stream: SampleStream, batch_size: int, start: int) -> tf.data.Dataset:
         """Batches from sample `start` on, of which the replicas' parts together are one device's batch."""

@@ -41,12 +41,19 @@ class Loop:
     """Call `restore`, `plan` and `carry_on`, in that order, while holding `folder.claim`."""
 
     def __init__(
-        self, task: keras.Model, path: Path, validation: Sequence | None, validate_every: int, checkpoint_minutes: float
+        self,
+        task: keras.Model,
+        path: Path,
+        validation: Sequence | None,
+        validate_every: int,
+        checkpoint_minutes: float,
+        snapshot_gap: int | None = None,
     ) -> None:
         self.task = task
         self.validation = validation or None
         self.validate_every = validate_every
         self.checkpoint_seconds = 60 * checkpoint_minutes
+        self.snapshot_gap = snapshot_gap
         self.workers = Workers(task.distribute_strategy)
         self.folder = RunFolder(path, self.workers.is_chief)
         self.interrupts = Interrupts()
@@ -165,11 +172,13 @@ class Loop:
         progress.history.append({"epoch": epoch, "step": progress.step} | scores)
         self.task.reset_metrics()
         progress.seconds = time.monotonic() - self.started
+        if self.snapshot_gap and epoch % self.snapshot_gap == 0:
+            self.folder.keep(self.task, epoch)
         is_worth_saving = progress.step - self.saved_step >= self.task.count_params() // _WEIGHTS_PER_STEP
         if is_worth_saving or is_last or (is_best and self.validation):
             self._save(is_best)
-        shown = [name for name in ("loss", "accuracy", "val_accuracy", "val_mean_iou") if name in scores]
-        line = ", ".join(f"{name} {scores[name]:.4f}" for name in shown)
+        shown = dict.fromkeys(("loss", "accuracy", "val_accuracy", "val_mean_iou", f"val_{self.task.monitor}"))
+        line = ", ".join(f"{name} {scores[name]:.4f}" for name in shown if name in scores)
         mark = ", the best so far" if is_best and self.validation else ""
         self.folder.log(f"epoch {epoch} ({progress.seconds / 60:.1f} min): {line}{mark}")
         if epoch % 10 == 0:

@@ -25,14 +25,14 @@ def write_report(scores: Scores, folder: str | os.PathLike, **extra: Any) -> Non
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     write_json(folder / "metrics.json", extra | scores.as_dict())
-    _save(draw_confusion(scores), folder / "confusion.png")
+    save_figure(draw_confusion(scores), folder / "confusion.png")
 
 
 def draw_confusion(scores: Scores) -> "Figure":
     """The confusion matrix, each row as shares of its class."""
     count = len(scores.class_names)
     side = min(3 + 0.3 * count, 30)
-    figure = _figure(side + 1, side)
+    figure = new_figure(side + 1, side)
     axes = figure.subplots()
     shares = scores.confusion / np.maximum(scores.support, 1)[:, None]
     figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the true class", shrink=0.7)
@@ -48,22 +48,22 @@ def draw_confusion(scores: Scores) -> "Figure":
 
 def write_curves(history: Sequence[dict[str, float]], score: str, path: Path) -> None:
     """Plots the loss and a score, in training and in validation, against the epoch."""
-    figure = _figure(9, 3.5)
+    figure = new_figure(9, 3.5)
     for axes, name in zip(figure.subplots(1, 2), ("loss", score), strict=True):
         for key, label in ((name, "training"), (f"val_{name}", "validation")):
             if points := [(row["epoch"], row[key]) for row in history if key in row]:
                 axes.plot(*zip(*points, strict=True), marker=".", label=label)
                 axes.legend()
         axes.set(xlabel="epoch", ylabel=name)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
-def _figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> "Figure":
     from matplotlib.figure import Figure  # Slow to import, and most processes draw nothing.
 
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def _save(figure: "Figure", path: Path) -> None:
+def save_figure(figure: "Figure", path: Path) -> None:
     with atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=100)

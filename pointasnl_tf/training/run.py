@@ -23,6 +23,7 @@ def train(
     epoch_samples: int | None = None,
     validate_every: int = 1,
     checkpoint_minutes: float = 5.0,
+    snapshot_gap: int | None = None,
     seed: int = 0,
     settings: dict[str, Any] | None = None,
 ) -> list[dict[str, float]]:
@@ -35,18 +36,19 @@ def train(
         epoch_samples: The size of an epoch, if not the task's own.
         validate_every: Epochs between two validations. The last epoch is always validated.
         checkpoint_minutes: Time between checkpoints within an epoch.
+        snapshot_gap: Keeps every so many epochs as epoch_N.keras, for `tasks.ensemble`.
         seed: Decides the order and augmentation of the samples.
         settings: More to record in run.json. A run only carries on with the same.
     """
     if epochs is None and max_minutes is None:
         raise ValueError("A run needs a length: give epochs or max_minutes.")
     limits = {"epochs": epochs, "max_minutes": max_minutes, "epoch_samples": epoch_samples}
-    for name, value in (limits | {"validate_every": validate_every}).items():
+    for name, value in (limits | {"validate_every": validate_every, "snapshot_gap": snapshot_gap}).items():
         if value is not None and not 0 < value < math.inf:
             raise ValueError(f"{name} must be a positive number, not {value}.")
     if not len(data):
         raise ValueError("There is no training data.")
-    loop = Loop(task, Path(log_dir), validation, validate_every, checkpoint_minutes)
+    loop = Loop(task, Path(log_dir), validation, validate_every, checkpoint_minutes, snapshot_gap)
     config = {name: value for name, value in task.get_config().items() if name != "provenance"}
     sizes = {"training_clouds": len(data), "validation_clouds": len(validation or ()), "epoch_samples": epoch_samples}
     sizes["checksum_of_cloud_names"] = zlib.crc32(repr(getattr(data, "names", None)).encode())

@@ -92,6 +92,11 @@ class RunFolder:
         except OSError as error:
             raise OSError(f"Cannot save {first}: {error.strerror or error}. The last checkpoint is intact.") from error
 
+    def keep(self, task: keras.Model, epoch: int) -> None:
+        """Saves an epoch's model under a name of its own."""
+        if self.is_chief:
+            task.save(self.path / f"epoch_{epoch}.keras")
+
     def log(self, line: str) -> None:
         if self.is_chief:
             print(line, flush=True)

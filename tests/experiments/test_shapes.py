@@ -34,12 +34,15 @@ def test_prepare_train_carry_on_and_evaluate(pointasnl, tmp_path):
     assert "Carrying on from step 5" in pointasnl(f"{train} --max_epoch 2")[1]
     assert "--batch_size was 4 and is now 5" in pointasnl(f"{train} --max_epoch 3 --batch_size 5")[1]
 
-    status, output = pointasnl("evaluate --model_path run/best_model.keras --num_votes 2 --noise --dump_dir out")
+    status, output = pointasnl(
+        "evaluate --model_path run/best_model.keras --num_votes 2 --noise --sparsity --dump_dir out"
+    )
     report = json.loads((tmp_path / "out" / "metrics.json").read_text())
-    assert (status, report["split"], list(report["accuracy_with_noise"])) == (0, "test", ["1", "10"])
+    assert (status, report["split"], list(report["accuracy_with_noise"])) == (0, "test", ["0", "1", "10"])
     assert report["accuracy"] == sum(row[index] for index, row in enumerate(report["confusion"])) / 20
     assert "night_stand" in output
-    assert (tmp_path / "out" / "confusion.png").exists()
+    assert report["accuracy_with_sparsity"] == {"32": report["accuracy"]}
+    assert all((tmp_path / "out" / name).exists() for name in ("confusion.png", "noise.csv", "sparsity.png"))
 
 
 def test_validation_is_held_out_of_the_training_split(pointasnl, tmp_path):

@@ -1,11 +1,14 @@
 """Every task's export, with a real network, against the task itself on the compiled ops."""
 
+import json
+
 import keras
 import numpy as np
 import pytest
 
 import pointasnl_tf as pa
 from support.c_server import RequestError, meta_graph, serve
+from support.toy_parts import toy_part_shape, toy_part_task
 from support.toy_scenes import BLOCKS, CLASSES, GRID, toy_scene, toy_segmenter
 from support.toy_shapes import toy_task
 
@@ -85,6 +88,26 @@ def test_nan_rows_and_empty_clouds_get_the_unlabeled_id(served):
         assert not answer["probabilities"].any()
     with pytest.raises(RequestError, match=r"3 columns \(red, green, blue\)"):
         ask("probabilities", points=np.ones((1, 4, 3)), features=np.ones((1, 4, 2)))
+
+
+def test_a_part_segmenter_takes_the_category_as_its_last_feature(tmp_path):
+    task, shape = toy_part_task(), toy_part_shape("table")
+    shape.xyz[::7, 1] = np.nan
+    points, features = shape.xyz[None], np.column_stack([shape.features(pa.clouds.NORMAL), np.ones(len(shape))])[None]
+    folder = task.export(tmp_path, num_votes=2)
+    assert not [name for name in operations(folder) if "Pointasnl" in name or "PyFunc" in name]
+    assert json.loads((folder / "assets/inputs.json").read_text())["features"][3]["values"][1] == "table"
+    with serve(folder) as ask:
+        answer = ask("probabilities", points=points, features=features)
+        labels, probabilities = task.labeling(shape, "table", num_votes=2)
+        np.testing.assert_array_equal(answer["labels"][0], labels)
+        np.testing.assert_allclose(answer["probabilities"][0], probabilities, atol=1e-5)
+        for count in (0, 4):
+            labels = ask(points=np.full((1, count, 3), np.nan), features=np.ones((1, count, 4)))["labels"]
+            assert labels.tolist() == [[-1] * count]
+        for wrong in (3, -1, 0.5, np.arange(len(shape))[:, None] % 2):
+            with pytest.raises(RequestError, match="one whole number from 0 to 2"):
+                ask(points=points, features=features * wrong)
 
 
 def test_a_request_can_state_its_length_unit(tmp_path):

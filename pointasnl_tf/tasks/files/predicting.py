@@ -16,6 +16,8 @@ from pointasnl_tf.clouds.writing import check_output
 from pointasnl_tf.tasks.files.layout import Folder, reading_options
 from pointasnl_tf.tasks.files.tiles import Tiles
 from pointasnl_tf.tasks.labeling import Labeling
+from pointasnl_tf.tasks.part_segmenter import PartSegmenter
+from pointasnl_tf.tasks.part_table import Category
 from pointasnl_tf.tasks.scene_segmenter import SceneSegmenter
 from pointasnl_tf.tasks.shape_classifier import ShapeClassifier
 from pointasnl_tf.tasks.task import Task
@@ -33,12 +35,14 @@ class Outcome:
 def predict_files(task: Task, input: str | os.PathLike, output: str | os.PathLike, **options: Any) -> Outcome:
     """Labels a file, or every file below a folder, carrying on past bad ones. A lone bad file raises its error.
 
-    `options` are those of `label_scenes` or `classify_shapes`, as the task is a segmenter or a classifier.
+    `options` are those of `label_scenes`, `label_parts` or `classify_shapes`, by the kind of task.
     """
     if isinstance(task, ShapeClassifier):
         return classify_shapes(task, Path(input), Path(output), **options)
     if isinstance(task, SceneSegmenter):
         return label_scenes(task, Path(input), Path(output), **options)
+    if isinstance(task, PartSegmenter):
+        return label_parts(task, Path(input), Path(output), **options)
     raise ValueError(f"A {type(task).__name__} cannot label files.")
 
 
@@ -81,6 +85,34 @@ def label_scenes(
         if kept is not None:
             ids[kept], confidence[kept] = cloud.labels[kept], 0
         clouds.write(outputs[index], cloud, ids, confidence, color_by_class)
+        outcome.written.append(outputs[index])
+
+    own = workers.share(range(len(files))) if workers else range(len(files))
+    outcome.failures = _for_each(files, own, label, carry_on=input.is_dir())
+    return outcome
+
+
+def label_parts(
+    task: PartSegmenter,
+    input: Path,
+    output: Path,
+    *,
+    category: Category,
+    num_votes: int = 1,
+    color_by_class: bool = False,
+    output_format: str | None = None,
+    workers: Workers | None = None,
+    **reading: Any,
+) -> Outcome:
+    """Like `label_scenes`, for shapes of one `category`."""
+    number, folder = task.categories.number(category), Folder.find(input, reading_options(task, reading))
+    files, outcome = _inputs(folder, input, output, needs_labels=False), Outcome()
+    outputs = _outputs(folder, files.paths, input, output, output_format)
+
+    def label(index: int) -> None:
+        cloud = files[index]
+        ids, probabilities = task.labeling(cloud, number, num_votes)
+        clouds.write(outputs[index], cloud, ids, probabilities.max(axis=1), color_by_class)
         outcome.written.append(outputs[index])
 
     own = workers.share(range(len(files))) if workers else range(len(files))

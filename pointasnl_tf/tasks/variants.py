@@ -1,0 +1,48 @@
+"""New tasks from trained ones: with other settings, or with several networks that vote."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import keras
+
+from pointasnl_tf.models.ensemble import Ensemble
+from pointasnl_tf.tasks.task import Task
+
+T = TypeVar("T", bound=Task)
+
+# What may differ between tasks that vote together.
+_FREE = ("name", "format_version", "network", "recipe", "class_weights", "provenance", "rotation")
+
+
+def with_settings(task: T, network: keras.Model | None = None, **settings: Any) -> T:
+    """A copy of a task and its weights, with another `network` or other entries of its `get_config`."""
+    network = task.network if network is None else network
+    copy = type(task).from_config(
+        task.get_config() | settings | {"network": keras.saving.serialize_keras_object(network)}
+    )
+    copy.network.set_weights(network.get_weights())
+    return copy
+
+
+def ensemble(tasks: Sequence[T]) -> T:
+    """One task that averages the probabilities of several, which must agree in their classes and preprocessing.
+
+    It labels, scores, saves and exports like any other. A lone task is returned as it is.
+    """
+    if not tasks:
+        raise ValueError("There are no models to vote.")
+    first, *others = tasks
+    if not others:
+        return first
+    config = first.get_config()
+    for number, other in enumerate(others, 2):
+        if type(other) is not type(first):
+            raise ValueError(f"Model {number} is a {type(other).__name__}, and model 1 a {type(first).__name__}.")
+        if differences := [
+            key for key, value in other.get_config().items() if key not in _FREE and value != config[key]
+        ]:
+            raise ValueError(f"Model {number} cannot vote with model 1: they differ in {', '.join(differences)}.")
+    voter = with_settings(first, Ensemble([task.network for task in tasks], len(first.classes)))
+    if seen := {name for task in tasks for name in task.provenance.settings.get("seen", ())}:
+        voter.provenance.settings["seen"] = sorted(seen)  # Scoring on any of these flatters the whole.
+    return voter
