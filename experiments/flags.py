@@ -19,7 +19,6 @@ _REFUSED = {
     "random_rotate": "scenes are always turned in training, and --rotation turns shapes",
     "saving": "a run always saves; choose the folder with --log_dir",
     "from_epoch": "run the same command again, and it carries on where it stopped",
-    "snapshot_gap": "every epoch is saved; --checkpoint_minutes adds checkpoints within one",
     "validation_size": "validation scores whole clouds; make it rarer with --validate_every",
     "input_threads": "the input pipeline sets its own number of threads",
 }

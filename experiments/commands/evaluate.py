@@ -6,6 +6,7 @@ Examples:
   pointasnl evaluate --model_path log/best_model.ckpt --preset modelnet40 --data modelnet40_normal_resampled
 """
 
+import functools
 from pathlib import Path
 
 from pointasnl_tf import tasks, training
@@ -14,7 +15,7 @@ from pointasnl_tf.experiments.flags import Flags
 
 
 def define(flags: Flags) -> None:
-    flags.define(str, "model_path", None, "A .keras model, a run's folder, or a checkpoint of the original release.")
+    common.define_model_path(flags, ", or a checkpoint of the original release")
     common.define_data(flags)
     flags.define(str, "dump_dir", "dump", "The folder for the results.")
     flags.define(str, "split", None, "The split to score. Default: the one that the benchmark reports.")
@@ -25,12 +26,14 @@ def define(flags: Flags) -> None:
 
 def run(flags: Flags) -> None:
     workers = training.Workers(common.strategy(flags))
-    path = Path(flags.required("model_path"))
-    if Path(f"{path}.index").exists() or path.suffix == ".index":
-        if not flags.dataset:
-            raise ValueError(f"{path} is a checkpoint of the original release. Name its experiment with --preset.")
-        task = kinds.for_data_set(flags.dataset).from_checkpoint(flags, str(path).removesuffix(".index"))
-    else:
-        task = tasks.load(path)
+    task = common.load_task(flags, functools.partial(_load, flags))
     data_set = flags.dataset or task.provenance.data_set
     kinds.for_data_set(data_set).evaluate(flags, task, data_set, workers)
+
+
+def _load(flags: Flags, path: Path) -> tasks.Task:
+    if not (Path(f"{path}.index").exists() or path.suffix == ".index"):
+        return tasks.load(path)
+    if not flags.dataset:
+        raise ValueError(f"{path} is a checkpoint of the original release. Name its experiment with --preset.")
+    return kinds.for_data_set(flags.dataset).from_checkpoint(flags, str(path).removesuffix(".index"))

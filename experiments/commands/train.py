@@ -8,7 +8,7 @@ Examples:
 import keras
 
 from pointasnl_tf import layers, tasks, training
-from pointasnl_tf.experiments import common, kinds
+from pointasnl_tf.experiments import common, kinds, network_flags
 from pointasnl_tf.experiments.flags import Flags
 
 # These may change between two sittings of one run.
@@ -23,9 +23,9 @@ def define(flags: Flags) -> None:
     flags.define(int, "epoch_sample", None, "Samples in an epoch.", minimum=1)
     flags.define(int, "validate_every", None, "Epochs between two validations.", minimum=1)
     flags.define(float, "checkpoint_minutes", None, "Time between checkpoints within an epoch. Default: 5.", minimum=0)
+    flags.define(int, "snapshot_gap", None, "Keep every so many epochs as epoch_N.keras, for voting.", minimum=1)
     flags.define(int, "seed", 0, "Decides the first weights, the order of samples and their augmentation.", minimum=0)
-    flags.define(str, "model", None, "The network: pointasnl_cls, pointasnl_sem_seg or pointasnl_sem_seg_res.")
-    flags.define(bool, "AS", True, "Adaptive sampling.")
+    network_flags.define(flags)
     common.define_recipe(flags)
     common.define_devices(flags)
     flags.define(bool, "sync_bn", False, "Take normalisation statistics over all devices' samples.")
@@ -48,6 +48,6 @@ def run(flags: Flags) -> None:
         options |= {"epochs": None, "max_minutes": None} | length
     elif not options.keys() & {"epochs", "max_minutes"}:
         raise ValueError("Say how long to train, with --max_epoch or --max_minutes.")
-    options |= flags.given("log_dir", "seed", "validate_every", "checkpoint_minutes")
+    options |= flags.given("log_dir", "seed", "validate_every", "checkpoint_minutes", "snapshot_gap")
     flags.refuse_unread()
     training.train(setup.task, setup.data, validation=setup.validation, settings=settings, **options)

@@ -10,7 +10,6 @@ evaluate(flags, task, data_set, workers)   scores `workers.share` of the data, a
 
 from types import ModuleType
 
-from pointasnl_tf.experiments import network_flags
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.experiments.kinds import own_data, parts, scenes, shapes
 
@@ -18,8 +17,6 @@ KINDS: list[ModuleType] = [shapes, scenes, parts, own_data]
 
 
 def define(flags: Flags) -> None:
-    if flags.command == "train":
-        network_flags.define(flags)
     for kind in KINDS:
         kind.define(flags)
 

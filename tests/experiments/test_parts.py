@@ -1,0 +1,58 @@
+"""train, evaluate and predict on ShapeNetPart, with a small network in the segmenters' place."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import pointasnl_tf as pa
+from pointasnl_tf.experiments.kinds import parts
+from pointasnl_tf.experiments.main import main
+from support.toy_parts import ToyPartSegmenter, write_shapenet_part
+
+DATA = "--data data --prepared_dir prepared"
+SHORT = f"{DATA} --num_point 32 --batch_size 2 --log_dir run"
+
+
+@pytest.fixture
+def pointasnl(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in parts.NETWORKS:
+        monkeypatch.setitem(parts.NETWORKS, name, ToyPartSegmenter)
+
+    def run(line, status=0):
+        outcome, output = main(line.split()), "".join(capsys.readouterr())
+        assert outcome == status, output
+        return output
+
+    return run
+
+
+def test_train_vote_over_checkpoints_and_predict(pointasnl):
+    write_shapenet_part(Path("data"))
+    assert "val_instance_mean_iou" in pointasnl(
+        f"train --preset pan_shapenet_part {SHORT} --max_epoch 4 --snapshot_gap 2"
+    )
+    snapshots = sorted(map(str, Path("run").glob("epoch_*")))
+    assert snapshots == ["run/epoch_2.keras", "run/epoch_4.keras"]
+
+    assert "flatters" not in pointasnl(f"evaluate --model_path {','.join(snapshots)} {DATA}")
+    report, voter = (
+        json.loads(Path("dump/metrics.json").read_text()),
+        pa.tasks.ensemble(list(map(pa.tasks.load, snapshots))),
+    )
+    scores = voter.score(pa.data_prep.load("shapenet_part", "data", "test", "prepared"))
+    assert (report["instance_mean_iou"], report["class_mean_iou"]) == (scores.instance_mean_iou, scores.class_mean_iou)
+    assert Path("dump/parts.png").exists()
+
+    predict = "predict --model_path run --input data/04379243/points --output labelled --output_format ply"
+    assert "--category is required" in pointasnl(predict, 1)
+    pointasnl(f"{predict} --category Table")
+    assert set(pa.clouds.read("labelled/test.ply")["prediction"]) <= {47, 48, 49}
+
+
+def test_a_folder_without_lists_is_taken_whole_only_when_asked(pointasnl):
+    write_shapenet_part(Path("data"), normals=True, lists=False)
+    assert "--split all" in pointasnl(f"train --preset shapenet_part {SHORT}", 1)
+    pointasnl(f"train --preset shapenet_part {SHORT} --max_epoch 1 --split all")
+    assert pa.tasks.load("run").normals
