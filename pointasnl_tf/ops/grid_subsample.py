@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-_MAX_CELL = 2**31 - 1
+from pointasnl_tf.ops.z_order import z_order
+
+_MAX_LABEL = 2**31 - 1
 
 
 class Subsample(NamedTuple):
-    """The M occupied cells, in the order of their first points."""
+    """The M occupied cells, along a Z-order curve."""
 
     points: tf.Tensor  # (M, 3)
     features: tf.Tensor | None  # (M, C)
@@ -26,7 +28,7 @@ def grid_subsample(
     follow the number of points, however far apart they lie. It uses stock TensorFlow ops only.
 
     Args:
-        points: (N, 3) float32 or float64, finite, and within 2**31 cells of the origin.
+        points: (N, 3) float32 or float64, finite, and within 2e9 cells of the origin.
         cell_size: The side of a cell.
         features: (N, C) floats.
         labels: (N,) integers below 2**31.
@@ -40,38 +42,35 @@ def grid_subsample(
         if values is not None and not tf.convert_to_tensor(values).shape.is_compatible_with((points.shape[0], *shape)):
             raise ValueError(f"{name} must have {1 + len(shape)} axes, and one row for each of the points.")
 
-    cells, counts = _cells(points, cell_size)
+    order, is_first = z_order(points, cell_size)
+    sorted_cells = tf.cumsum(tf.cast(is_first, tf.int32)) - 1
+    counts = tf.math.segment_sum(tf.ones_like(sorted_cells), sorted_cells)
+    cells = tf.gather(sorted_cells, tf.math.invert_permutation(order))
 
-    def mean(values: tf.Tensor) -> tf.Tensor:
-        sums = tf.math.unsorted_segment_sum(tf.cast(values, tf.float64), cells, tf.size(counts))
-        return tf.cast(sums / tf.cast(counts, tf.float64)[:, None], values.dtype)
-
-    return Subsample(
-        mean(points),
-        None if features is None else mean(tf.convert_to_tensor(features)),
-        None if labels is None else _majority(tf.convert_to_tensor(labels), cells, tf.size(counts)),
-        cells,
-    )
+    centers = _mean(points, cells, counts)
+    with tf.control_dependencies([centers]):
+        features = None if features is None else _mean(tf.convert_to_tensor(features), cells, counts)
+    labels = None if labels is None else _majority(tf.convert_to_tensor(labels), cells, tf.size(counts))
+    return Subsample(centers, features, labels, cells)
 
 
-def _cells(points: tf.Tensor, cell_size: float) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each point's cell, and each cell's number of points."""
-    coordinates = tf.floor(tf.cast(points, tf.float64) / cell_size)
-    usable = tf.reduce_all(tf.abs(coordinates) <= _MAX_CELL)
-    with tf.control_dependencies([tf.Assert(usable, ["points must be finite, and within 2**31 cells of the origin."])]):
-        x, y, z = tf.unstack(tf.cast(coordinates, tf.int64), num=3, axis=1)
-    # Three coordinates do not fit one key, but a column's number and a height do.
-    columns = tf.unique(_pair(x, y), out_idx=tf.int64).idx
-    _, cells, counts = tf.unique_with_counts(_pair(columns, z))
-    return cells, counts
+def _mean(values: tf.Tensor, cells: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+    """Sums in float64, a column at a time, so that a large scene needs little memory."""
+    width = values.shape[1]
+    means: list[tf.Tensor] = []
+    for columns in [slice(column, column + 1) for column in range(width)] if width else [slice(None)]:
+        with tf.control_dependencies(means):
+            sums = tf.math.unsorted_segment_sum(tf.cast(values[:, columns], tf.float64), cells, tf.size(counts))
+        means.append(tf.cast(sums / tf.cast(counts, tf.float64)[:, None], values.dtype))
+    return tf.concat(means, axis=1)
 
 
 def _majority(labels: tf.Tensor, cells: tf.Tensor, num_cells: tf.Tensor) -> tf.Tensor:
     keys = _pair(tf.cast(cells, tf.int64), tf.cast(labels, tf.int64))
     keys, _, counts = tf.unique_with_counts(tf.boolean_mask(keys, labels >= 0))
-    ranks = _pair(tf.cast(counts, tf.int64), _MAX_CELL - keys % 2**32)
+    ranks = _pair(tf.cast(counts, tf.int64), _MAX_LABEL - keys % 2**32)
     best = tf.math.unsorted_segment_max(ranks, keys // 2**32, num_cells)
-    return tf.cast(tf.where(best < 0, tf.constant(-1, tf.int64), _MAX_CELL - best % 2**32), labels.dtype)
+    return tf.cast(tf.where(best < 0, tf.constant(-1, tf.int64), _MAX_LABEL - best % 2**32), labels.dtype)
 
 
 def _pair(high: tf.Tensor, low: tf.Tensor) -> tf.Tensor:

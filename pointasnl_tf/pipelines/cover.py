@@ -1,6 +1,6 @@
 """Covering a scene with crops, so that every point is seen with context around it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tensorflow as tf
 
@@ -17,32 +17,46 @@ _GOLDEN_STEP = 0.6180339887
 
 
 class Crops(NamedTuple):
-    rows: tf.Tensor  # (K, num_points) int32
-    weights: tf.Tensor  # (K, num_points)
-    centers: tf.Tensor  # (K, 3)
+    """Lists with an entry for each crop."""
+
+    rows: tf.TensorArray  # (num_points,) int32
+    weights: tf.TensorArray  # (num_points,)
+    centers: tf.TensorArray  # (3,)
 
 
-def cover(index: TileIndex, cropping: Cropping, wanted: tf.Tensor, vote: tf.Tensor) -> Crops:
-    """Crops in which each of the `wanted` rows, a (size,) mask, has a positive weight. Each vote has other crops."""
-    found = Crops(
-        _array(tf.int32, cropping.num_points), _array(tf.float32, cropping.num_points), _array(index.points.dtype, 3)
-    )
+class Wanted(NamedTuple):
+    """The rows that need an answer, among those from `first` on."""
+
+    first: tf.Tensor | int
+    mask: tf.Tensor  # Its last entry is False, and stands for all rows outside.
+
+    @classmethod
+    def of(cls, mask: tf.Tensor, first: tf.Tensor | int = 0) -> Self:
+        return cls(first, tf.pad(mask, [[0, 1]]))
+
+    def slots(self, rows: tf.Tensor) -> tf.Tensor:
+        """The entry of the mask for each row."""
+        return tf.minimum(tf.where(rows < self.first, tf.int32.max, rows - self.first), tf.size(self.mask) - 1)
+
+
+def cover(index: TileIndex, cropping: Cropping, wanted: Wanted, vote: tf.Tensor) -> Crops:
+    """Crops in which each wanted row has a positive weight. Each vote has other crops."""
+    found = Crops(_array(tf.int32, cropping.num_points), _array(tf.float32, cropping.num_points), _array(tf.float32, 3))
     if isinstance(cropping, Blocks):
-        found = _cover_by_lattice(index, cropping, wanted, vote, found)
-    else:
-        found = _cover_greedily(index, cropping, wanted, vote, found)
-    return Crops(*(array.concat() for array in found))
+        return _cover_by_lattice(index, cropping, wanted, vote, found)
+    return _cover_greedily(index, cropping, wanted, vote, found)
 
 
-def _cover_by_lattice(index: TileIndex, blocks: Blocks, wanted: tf.Tensor, vote: tf.Tensor, found: Crops) -> Crops:
-    points = index.at(tf.where(wanted)[:, 0])
+def _cover_by_lattice(index: TileIndex, blocks: Blocks, wanted: Wanted, vote: tf.Tensor, found: Crops) -> Crops:
+    rows = wanted.first + tf.cast(tf.where(wanted.mask)[:, 0], tf.int32)
+    points = tf.cast(index.at(rows), tf.float64)
     shift = tf.cast(vote, points.dtype) * _LATTICE_STEP + 0.5
     sides = tf.constant([blocks.size, blocks.size, blocks.size * blocks.HEIGHT], points.dtype)
     squares = grid_subsample(points / sides + shift, 1.0)
     count = tf.shape(squares.points)[0]
     # A block is centred on its points, so that one at the scene's edge is as full as a training block.
     low = tf.math.unsorted_segment_min(points, squares.cells, count)
-    centers = (low + tf.math.unsorted_segment_max(points, squares.cells, count)) / 2
+    centers = tf.cast((low + tf.math.unsorted_segment_max(points, squares.cells, count)) / 2, tf.float32)
 
     def add(number: tf.Tensor, found: Crops) -> tuple[tf.Tensor, Crops]:
         center = tf.gather(centers, number)
@@ -51,36 +65,32 @@ def _cover_by_lattice(index: TileIndex, blocks: Blocks, wanted: tf.Tensor, vote:
     return tf.while_loop(lambda number, _: number < count, add, (0, found), parallel_iterations=1)[1]
 
 
-def _cover_greedily(index: TileIndex, grid: GridCrops, wanted: tf.Tensor, vote: tf.Tensor, found: Crops) -> Crops:
+def _cover_greedily(index: TileIndex, grid: GridCrops, wanted: Wanted, vote: tf.Tensor, found: Crops) -> Crops:
     """Walks along the rows, and places a window beside each one that is still open."""
-    share = tf.cast(vote, tf.float64) * _GOLDEN_STEP % 1
-    first = tf.cast(share * tf.cast(index.size, tf.float64), tf.int32)
+    size = tf.size(wanted.mask)
+    start = tf.cast(tf.cast(vote, tf.float64) * _GOLDEN_STEP % 1 * tf.cast(size, tf.float64), tf.int32)
 
     def step(done: tf.Tensor, is_open: tf.Tensor, found: Crops) -> tuple[tf.Tensor, tf.Tensor, Crops]:
-        ahead = (first + tf.range(done, tf.minimum(done + _SCAN_ROWS, index.size))) % index.size
+        ahead = (start + tf.range(done, tf.minimum(done + _SCAN_ROWS, size))) % size
         hits = tf.where(tf.gather(is_open, ahead))[:, 0]
 
         def place() -> tuple[tf.Tensor, tf.Tensor, Crops]:
-            center = _center_beside(index, grid, tf.gather(ahead, hits[0]), is_open)
+            # The first open row lies at the rim of what is covered. The centre goes amid the open points around it.
+            rim = index.at(wanted.first + tf.gather(ahead, hits[0]))
+            around = _covered_rows(grid.window(index, rim))
+            points = index.at(tf.gather(around, tf.where(tf.gather(is_open, wanted.slots(around)))[:, 0]))
+            offsets = points - rim
+            center = tf.gather(points, tf.argmin(grid.metric(offsets - _PUSH * tf.reduce_mean(offsets, axis=0))))
             window = grid.window(index, center)
-            covered = _covered_rows(window)
-            still_open = tf.tensor_scatter_nd_update(is_open, covered[:, None], tf.zeros_like(covered, tf.bool))
+            covered = wanted.slots(_covered_rows(window))
+            still_open = tf.raw_ops.InplaceUpdate(x=is_open, i=covered, v=tf.zeros_like(covered, tf.bool))
             return done + tf.cast(hits[0], tf.int32), still_open, _append(found, window, center, grid.num_points, vote)
 
         return tf.cond(tf.size(hits) > 0, place, lambda: (done + _SCAN_ROWS, is_open, found))
 
-    state = (0, tf.ensure_shape(wanted, [None]), found)
-    shapes = (tf.TensorShape([]), tf.TensorShape([None]), Crops(*[tf.TensorShape(None)] * 3))
-    return tf.while_loop(lambda done, *_: done < index.size, step, state, shapes, parallel_iterations=1)[2]
-
-
-def _center_beside(index: TileIndex, grid: GridCrops, row: tf.Tensor, is_open: tf.Tensor) -> tf.Tensor:
-    """An open point amid those around `row`, which itself lies at the rim of what is covered."""
-    rim = index.at(row)
-    rows = _covered_rows(grid.window(index, rim))
-    points = index.at(tf.gather(rows, tf.where(tf.gather(is_open, rows))[:, 0]))
-    offsets = tf.cast(points - rim, tf.float32)
-    return tf.gather(points, tf.argmin(grid.metric(offsets - _PUSH * tf.reduce_mean(offsets, axis=0))))
+    # The mask is a copy that changes in place: a scatter would copy all of it for every crop.
+    state = (0, tf.raw_ops.DeepCopy(x=wanted.mask), found)
+    return tf.while_loop(lambda done, *_: done < size, step, state, parallel_iterations=1)[2]
 
 
 def _covered_rows(window: Window) -> tf.Tensor:
@@ -94,8 +104,9 @@ def _append(found: Crops, window: Window, center: tf.Tensor, num_points: int, vo
     order = permutation(size, seed_for(vote, number, "cover"))
     picks = tf.reshape(tf.gather(order, tf.range(count * num_points) % size), [-1, num_points])
     crops = (tf.gather(window.rows, picks), tf.gather(window.weights, picks), tf.tile(center[None], [count, 1]))
-    return Crops(*(array.write(number, values) for array, values in zip(found, crops, strict=True)))
+    places = number + tf.range(count)
+    return Crops(*(array.scatter(places, values) for array, values in zip(found, crops, strict=True)))
 
 
 def _array(dtype: tf.DType, width: int) -> tf.TensorArray:
-    return tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None, width])
+    return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=[width])

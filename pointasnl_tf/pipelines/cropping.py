@@ -52,7 +52,7 @@ class Blocks:
         return tf.maximum(tf.maximum(x, y), z / self.HEIGHT)
 
     def window(self, index: TileIndex, center: tf.Tensor) -> Window:
-        core = self.size / 2 * (1 + 1e-6)
+        core = self.size / 2 + 1e-6 * (self.size + tf.reduce_max(tf.abs(center)))  # Rounding leaves no point out.
         rows, distances = index.near(center, self.metric, core + self.context)
         inside = tf.where(distances <= core + self.context)[:, 0]
         return Window(tf.gather(rows, inside), tf.cast(tf.gather(distances, inside) <= core, tf.float32))

@@ -2,13 +2,18 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.clouds import PointCloud
+from pointasnl_tf.clouds.spacing import sample_points
 from pointasnl_tf.ops import grid_subsample
-from pointasnl_tf.pipelines.tile_index import TileIndex, tile_order
+from pointasnl_tf.ops.z_order import z_order
+from pointasnl_tf.pipelines.tile_index import TileIndex
 
 # Local coordinates are rounded to this share of a cell, which removes the last digits of map coordinates.
 _STEPS_PER_CELL = 1024
+_EXACT_CELLS = 2.0**21  # So far from the origin, float32 still resolves a quarter of a cell.
 _MAX_CELLS = 2.0**30
 
 
@@ -33,26 +38,50 @@ def make_scene(
         cell_size: The grid that orders the points and, with `subsample`, merges them.
         recenter: Whether coordinates count from the median point, so that moving the scene changes nothing.
     """
-    num_inputs = tf.shape(xyz, tf.int64)[0]
-    finite = tf.where(tf.reduce_all(tf.math.is_finite(xyz), axis=1))[:, 0]
-    xyz, features = tf.gather(xyz, finite), tf.gather(features, finite)
-    labels = None if labels is None else tf.gather(labels, finite)
-    if recenter:
-        xyz -= _median(xyz)
-    steps = tf.round(xyz * (_STEPS_PER_CELL / cell_size))
-    # The origin lies amid a cell, since the median is often on a floor, which a border would cut into two layers.
-    points = tf.clip_by_value(steps / _STEPS_PER_CELL + 0.5, -_MAX_CELLS, _MAX_CELLS)
+    is_finite = tf.reduce_all(tf.math.is_finite(xyz), axis=1)
+    xyz, features, labels = (_rows_where(values, is_finite) for values in (xyz, features, labels))
+    points = _local(xyz, cell_size, recenter)
     if subsample:
-        points, features, labels, cells = grid_subsample(points, 1.0, features, labels)
-    order = tile_order(points)
-    rows = tf.math.invert_permutation(order)
-    if subsample:
-        rows = tf.gather(rows, cells)
-    index = TileIndex.of((tf.gather(points, order) - 0.5) * cell_size)
-    scene = Scene(index, tf.gather(features, order), None if labels is None else tf.gather(labels, order))
-    return scene, tf.scatter_nd(finite[:, None], rows + 1, [num_inputs]) - 1
+        points, features, labels, rows = grid_subsample(points, cell_size, features, labels)
+    else:
+        order = z_order(points, cell_size)[0]
+        rows = tf.math.invert_permutation(order)
+        points, features, labels = (
+            None if values is None else tf.gather(values, order) for values in (points, features, labels)
+        )
+    rank = tf.cumsum(tf.cast(is_finite, tf.int32)) * tf.cast(is_finite, tf.int32)
+    return Scene(TileIndex.of(points), features, labels), tf.gather(tf.pad(rows, [[1, 0]], constant_values=-1), rank)
 
 
-def _median(xyz: tf.Tensor) -> tf.Tensor:
-    padded = tf.pad(xyz, [[0, tf.maximum(1 - tf.shape(xyz)[0], 0)], [0, 0]])
-    return tf.raw_ops.NthElement(input=tf.transpose(padded), n=tf.shape(xyz)[0] // 2)
+def check_reach(cloud: PointCloud, cell_size: float, recenter: bool) -> None:
+    """Refuses a cloud of which more than a few strays lie where local coordinates cannot resolve a cell."""
+    sample = sample_points(cloud.xyz)
+    offsets = sample - np.median(sample, axis=0) if recenter and len(sample) else sample
+    if np.count_nonzero((np.abs(offsets) > _EXACT_CELLS * cell_size).any(axis=1)) > 0.05 * len(sample) + 10:
+        origin = "the others. Split it" if recenter else "0, where this model expects the sensor. Move it there"
+        raise ValueError(
+            f"Many points of {cloud.name} lie over {_EXACT_CELLS * cell_size / 1000:.3g} km from {origin}."
+        )
+
+
+def _rows_where(values: tf.Tensor | None, mask: tf.Tensor) -> tf.Tensor | None:
+    """Makes no copy if all are kept."""
+    if values is None:
+        return None
+    return tf.cond(tf.reduce_all(mask), lambda: values, lambda: tf.gather(values, tf.where(mask)[:, 0]))
+
+
+def _local(xyz: tf.Tensor, cell_size: float, recenter: bool) -> tf.Tensor:
+    """float32 coordinates, made one axis at a time so that a large scene needs little memory."""
+    step, reach = cell_size / _STEPS_PER_CELL, cell_size * _MAX_CELLS
+    axes: list[tf.Tensor] = []
+    for axis in range(3):
+        with tf.control_dependencies(axes):
+            values = xyz[:, axis]
+        if recenter:  # The median lies amid a cell: it is often on a floor, which a border would cut into two layers.
+            median = tf.raw_ops.NthElement(
+                input=tf.pad(values, [[0, 1 - tf.sign(tf.size(values))]]), n=tf.size(values) // 2
+            )
+            values -= median - cell_size / 2
+        axes.append(tf.cast(tf.clip_by_value(tf.round(values / step) * step, -reach, reach), tf.float32))
+    return tf.stack(axes, axis=1)

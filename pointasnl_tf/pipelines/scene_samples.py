@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from pointasnl_tf.pipelines.cover import cover
+from pointasnl_tf.pipelines.cover import Wanted, cover
 from pointasnl_tf.pipelines.cropping import Blocks, Cropping, GridCrops, Window
 from pointasnl_tf.pipelines.encoding import Encoding
 from pointasnl_tf.pipelines.potentials import PotentialSweeps
@@ -65,8 +65,8 @@ def evaluation_samples(store: SceneStore, cropping: Cropping, encoding: Encoding
             positions = encoding.positions(scene.index.at(rows), center)
             return encoding.inputs(positions, scene.take(scene.features, rows)), _labels(scene, rows, weights)
 
-        crops = cover(scene.index, cropping, tf.ones([scene.index.size], tf.bool), tf.constant(0))
-        return tf.data.Dataset.from_tensor_slices(tuple(crops)).map(_as_written(crop))
+        crops = cover(scene.index, cropping, Wanted.of(tf.ones([scene.index.size], tf.bool)), tf.constant(0))
+        return tf.data.Dataset.from_tensor_slices(tuple(array.stack() for array in crops)).map(_as_written(crop))
 
     return tf.data.Dataset.range(len(store)).flat_map(_as_written(crops_of))
 

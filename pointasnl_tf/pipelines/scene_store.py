@@ -28,7 +28,7 @@ class SceneStore:
         with contextlib.ExitStack() as stack:
             files = [stack.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in range(4)]
             for index, features, labels in scenes:
-                arrays = (tf.cast(index.points, tf.float32), tf.cast(index.boxes, tf.float32), features, labels)
+                arrays = (index.points, index.boxes, features, labels)
                 for file, array in zip(files, arrays, strict=True):
                     _write(file, np.asarray(array), folder)
                 shapes.append((len(index.points), len(index.boxes)))

@@ -7,7 +7,6 @@ larger tile, and so on. A search walks down from the largest tiles and drops tho
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-import numpy as np
 import tensorflow as tf
 
 FAN_OUT = 64
@@ -15,18 +14,6 @@ TILE_SIZES = (FAN_OUT**3, FAN_OUT**2, FAN_OUT)
 
 # Maps (K, 3) offsets to (K,) distances. It must not shrink when a coordinate grows in magnitude.
 Metric = Callable[[tf.Tensor], tf.Tensor]
-
-
-def tile_order(points: tf.Tensor) -> tf.Tensor:
-    """The permutation that sorts (N, 3) points, given in cells, along a Z-order curve."""
-    bits = np.arange(11)
-    spread = tf.constant(((np.arange(2**11)[:, None] >> bits & 1) << 3 * bits).sum(axis=1), tf.int64)
-    cells = tf.cast(tf.clip_by_value(points + 2.0**20, 0, 2.0**21 - 1), tf.int32)
-    keys = tf.constant(0, tf.int64)
-    for axis in tf.unstack(cells, num=3, axis=1):
-        high, low = tf.bitwise.right_shift(axis, 11), tf.bitwise.bitwise_and(axis, 2**11 - 1)
-        keys = 2 * keys + tf.gather(spread, high) * 2**33 + tf.gather(spread, low)
-    return tf.math.top_k(keys, tf.size(keys)).indices
 
 
 def nth_smallest(values: tf.Tensor, n: tf.Tensor | int, limit: tf.Tensor | float) -> tf.Tensor:
@@ -38,7 +25,7 @@ def nth_smallest(values: tf.Tensor, n: tf.Tensor | int, limit: tf.Tensor | float
 class TileIndex(NamedTuple):
     """The sorted points and tile boxes of one scene, which may be a part of larger tensors."""
 
-    points: tf.Tensor  # (rows, 3)
+    points: tf.Tensor  # (rows, 3) float32
     boxes: tf.Tensor  # (rows, 6): lowest and highest corner, the largest tiles first.
     size: tf.Tensor  # int32
     first_point: tf.Tensor  # int64
@@ -46,7 +33,7 @@ class TileIndex(NamedTuple):
 
     @classmethod
     def of(cls, points: tf.Tensor) -> Self:
-        """Indexes points that are in `tile_order`."""
+        """Indexes points that are in Z-order."""
         low, high, levels = points, points, []
         for _ in TILE_SIZES:
             tiles = tf.range(tf.shape(low)[0]) // FAN_OUT
@@ -59,13 +46,13 @@ class TileIndex(NamedTuple):
         return tf.gather(self.points, self.first_point + tf.cast(rows, tf.int64))
 
     def near(
-        self, center: tf.Tensor, metric: Metric, limit: float, count: int | None = None
+        self, center: tf.Tensor, metric: Metric, limit: tf.Tensor | float, count: int | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Rows and their distances: all within `limit` (of those, at least the `count` nearest), and some more."""
         first_box, corners = self.first_box, tf.tile(center, [2])
         rows = tf.range(self._count(TILE_SIZES[0]))
         for tile_size in TILE_SIZES:
-            boxes = tf.cast(tf.gather(self.boxes, first_box + tf.cast(rows, tf.int64)) - corners, tf.float32)
+            boxes = tf.gather(self.boxes, first_box + tf.cast(rows, tf.int64)) - corners
             low, high = tf.split(boxes, 2, axis=1)
             bound = limit
             if count:  # So many tiles hold `count` points, even if the scene's short last tile is among them.
@@ -75,7 +62,7 @@ class TileIndex(NamedTuple):
             ends = tf.minimum(starts + FAN_OUT, self._count(tile_size // FAN_OUT))
             rows = tf.raw_ops.RaggedRange(starts=starts, limits=ends, deltas=1).rt_dense_values
             first_box += tf.cast(self._count(tile_size), tf.int64)
-        return rows, metric(tf.cast(self.at(rows) - center, tf.float32))
+        return rows, metric(self.at(rows) - center)
 
     def _count(self, tile_size: int) -> tf.Tensor:
         return (self.size + (tile_size - 1)) // tile_size

@@ -1,75 +1,124 @@
 """Labelling a whole scene: cover it with crops, run a network on each, and pool the answers."""
 
+import dataclasses
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from pointasnl_tf.pipelines.augmentation import rotation
-from pointasnl_tf.pipelines.cover import Crops, cover
+from pointasnl_tf.pipelines.cover import Wanted, cover
 from pointasnl_tf.pipelines.cropping import Cropping
 from pointasnl_tf.pipelines.encoding import Encoding
 from pointasnl_tf.pipelines.scene import Scene
 
 VOTING = ("mean", "majority", "most_confident")
 
+PART_ROWS = 3_000_000  # A larger scene is voted on in parts, each seeing its neighbours, which bounds the tallies.
 _BATCH_POINTS = 32768
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
-# Told the share of the work that is done, it says whether to go on.
-Progress = Callable[[tf.Tensor], tf.Tensor]
+
+class Answers(NamedTuple):
+    """One entry for each row; -1 and zeros for row -1."""
+
+    indices: tf.Tensor
+    confidence: tf.Tensor
+    probabilities: tf.Tensor  # With no columns unless they were asked for.
 
 
-def vote_on_scene(
-    scene: Scene,
-    wanted: tf.Tensor,
-    network: Callable[[tf.Tensor], tf.Tensor],
-    num_classes: int,
-    cropping: Cropping,
-    encoding: Encoding,
-    voting: str,
-    num_votes: tf.Tensor | int,
-    progress: Progress | None = None,
-) -> tf.Tensor:
-    """(scene rows, classes) probabilities, which are meaningful for the `wanted` rows.
+@dataclasses.dataclass(frozen=True)
+class Voter:
+    """A vote is one cover of a scene. Each after the first has other crops, turned by another angle about z.
 
-    A vote is one cover of the scene. Each after the first has other crops, turned by another angle about z.
-    `voting` pools a point's answers: their "mean", weighted towards each crop's centre; the "majority" of their
-    labels; or each class's highest probability, so that the "most_confident" answer wins.
+    Attributes:
+        network: Maps a batch of encoded crops to logits.
+        voting: How a point's answers are pooled: their "mean", weighted towards each crop's centre; the "majority" of
+            their labels; or each class's highest probability, so that the "most_confident" answer wins.
+        progress: Is told the share of the work that is done, and says whether to go on.
     """
-    batch_size = math.ceil(_BATCH_POINTS / cropping.num_points)
 
-    def run_vote(vote: tf.Tensor, totals: tf.Tensor, go_on: tf.Tensor) -> tuple:
+    network: Callable[[tf.Tensor], tf.Tensor]
+    num_classes: int
+    cropping: Cropping
+    encoding: Encoding
+    voting: str
+    progress: Callable[[tf.Tensor], tf.Tensor] | None = None
+
+    def __call__(
+        self, scene: Scene, rows: tf.Tensor, num_votes: tf.Tensor | int, with_probabilities: tf.Tensor | bool
+    ) -> Answers:
+        """Labels these `rows` of the scene. Its other rows are only context."""
+        size = scene.index.size
+        mask = tf.math.unsorted_segment_max(tf.ones_like(rows), rows, size) > 0
+        num_parts = (size + PART_ROWS - 1) // PART_ROWS
+        part_size = size // tf.maximum(num_parts, 1) + 1
+        width = self.num_classes * tf.cast(with_probabilities, tf.int32)
+
+        def run_part(part: tf.Tensor, go_on: tf.Tensor, found: Answers) -> tuple:
+            wanted = Wanted.of(mask[part * part_size : (part + 1) * part_size], part * part_size)
+
+            def run_vote(vote: tf.Tensor, go_on: tf.Tensor, tallies: tf.Tensor) -> tuple:
+                span = (part * num_votes + vote + tf.constant([0, 1])) / (num_parts * num_votes)
+                return vote + 1, *self._vote(scene, wanted, vote, tallies, span)
+
+            tallies = tf.raw_ops.Empty(shape=[tf.size(wanted.mask), self.num_classes], dtype=tf.float32, init=True)
+            _, go_on, tallies = _count_to(num_votes, run_vote, tallies)
+            sums = tf.maximum(tf.reduce_sum(tallies, axis=1), 1e-30)
+            best = tf.argmax(tallies, axis=1, output_type=tf.int32)
+            answers = (best, tf.reduce_max(tallies, axis=1) / sums, tallies[:, :width] / sums[:, None])
+            lists = (array.write(part + 1, values[:-1]) for array, values in zip(found, answers, strict=True))
+            return part + 1, go_on, Answers(*lists)
+
+        no_answer = (tf.constant([-1]), tf.zeros([1]), tf.zeros([1, width]))
+        found = Answers(*(_list_after(first) for first in no_answer))
+        _, go_on, found = _count_to(num_parts, run_part, found)
+        rows = tf.where(go_on, rows + 1, 0)
+        return Answers(*(tf.gather(array.concat(), rows) for array in found))
+
+    def _vote(
+        self, scene: Scene, wanted: Wanted, vote: tf.Tensor, tallies: tf.Tensor, span: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Adds one vote to the tallies, as the progress goes through a `span`. Returns whether to go on, and them."""
         with tf.device("CPU"):
-            crops = cover(scene.index, cropping, wanted, vote)
-        count = tf.shape(crops.rows)[0]
+            crops = cover(scene.index, self.cropping, wanted, vote)
+        count, batch_size = crops.rows.size(), math.ceil(_BATCH_POINTS / self.cropping.num_points)
         turn = rotation(tf.cast(vote, tf.float32) * _GOLDEN_ANGLE, axis=2)
 
-        def run_batch(start: tf.Tensor, totals: tf.Tensor, go_on: tf.Tensor) -> tuple:
+        def run_batch(start: tf.Tensor, go_on: tf.Tensor, tallies: tf.Tensor) -> tuple:
             end = tf.minimum(start + batch_size, count)
-            rows, weights, centers = Crops(*(values[start:end] for values in crops))
-            positions = encoding.positions(scene.index.at(rows), centers) @ turn
-            logits = network(encoding.inputs(positions, scene.take(scene.features, rows)))
-            totals = _pool(totals, rows, tf.cast(logits, tf.float32), weights, voting)
-            if progress:
-                with tf.control_dependencies([totals]):
-                    go_on = progress((tf.cast(vote, tf.float64) + end / count) / tf.cast(num_votes, tf.float64))
-            return end, totals, go_on
+            rows, weights, centers = (array.gather(tf.range(start, end)) for array in crops)
+            positions = self.encoding.positions(scene.index.at(rows), centers) @ turn
+            logits = self.network(self.encoding.inputs(positions, scene.take(scene.features, rows)))
+            tallies = self._pool(tallies, wanted.slots(rows), tf.cast(logits, tf.float32), weights)
+            if self.progress:
+                with tf.control_dependencies([tallies]):
+                    go_on = self.progress(span[0] + (span[1] - span[0]) * (end / count))
+            return end, go_on, tallies
 
-        state = (0, totals, go_on)
-        state = tf.while_loop(lambda start, _, go_on: go_on & (start < count), run_batch, state, parallel_iterations=1)
-        return vote + 1, *state[1:]
+        return _count_to(count, run_batch, tallies)[1:]
 
-    state = (0, tf.zeros([scene.index.size, num_classes]), True)
-    state = tf.while_loop(lambda vote, _, go_on: go_on & (vote < num_votes), run_vote, state, parallel_iterations=1)
-    return state[1] / tf.maximum(tf.reduce_sum(state[1], axis=1, keepdims=True), 1e-30)
+    def _pool(self, tallies: tf.Tensor, slots: tf.Tensor, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+        """Updates the tallies in place. A scatter would copy all of them for every batch."""
+        logits, weights = tf.reshape(logits, [-1, self.num_classes]), tf.reshape(weights, [-1, 1])
+        answers = tf.nn.softmax(logits)
+        if self.voting == "majority":  # The probabilities only break ties.
+            answers = tf.one_hot(tf.argmax(logits, axis=1), self.num_classes) + 1e-3 * answers
+        slots, groups = tf.unique(tf.reshape(slots, [-1]))
+        before = tf.gather(tallies, slots)
+        if self.voting == "most_confident":
+            after = tf.maximum(before, tf.math.unsorted_segment_max(answers * tf.sign(weights), groups, tf.size(slots)))
+        else:
+            after = before + tf.math.unsorted_segment_sum(answers * weights, groups, tf.size(slots))
+        return tf.raw_ops.InplaceUpdate(x=tallies, i=slots, v=after)
 
 
-def _pool(totals: tf.Tensor, rows: tf.Tensor, logits: tf.Tensor, weights: tf.Tensor, voting: str) -> tf.Tensor:
-    """Updates `totals` in place, as long as nothing else holds it."""
-    answers = tf.nn.softmax(logits)
-    if voting == "majority":  # The probabilities only break ties.
-        answers = tf.one_hot(tf.argmax(logits, axis=-1), logits.shape[-1]) + 1e-3 * answers
-    if voting == "most_confident":
-        return tf.tensor_scatter_nd_max(totals, rows[..., None], answers * tf.sign(weights)[..., None])
-    return tf.tensor_scatter_nd_add(totals, rows[..., None], answers * weights[..., None])
+def _count_to(end: tf.Tensor | int, body: Callable, state: tf.Tensor | Answers) -> tuple:
+    """Runs `body` on (a counter, whether to go on, the state), one turn after the other."""
+    return tf.while_loop(lambda at, go_on, _: go_on & (at < end), body, (0, True, state), parallel_iterations=1)
+
+
+def _list_after(first: tf.Tensor) -> tf.TensorArray:
+    shape = [None] * first.shape.rank
+    return tf.TensorArray(first.dtype, 1, dynamic_size=True, infer_shape=False, element_shape=shape).write(0, first)

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -18,33 +19,22 @@ _bars: dict[int, Any] = {}  # Of the jobs that are still wanted.
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Labeling:
-    """The answers for one cloud, a row for each of its points. All but `indices` are worked out when asked for."""
+    """The answers for one cloud, a row for each of its points. Where there is none, the index is -1 and the rest 0."""
 
     classes: ClassTable
-    indices: np.ndarray  # (N,) class indices, and -1 where there is no answer.
-    _rows: tf.Tensor  # (N,) into the table, or -1.
-    _table: tf.Tensor  # (cells, classes)
+    indices: np.ndarray  # (N,) class indices.
+    confidence: np.ndarray  # (N,) the probability of that class.
+    _probabilities: Callable[[], np.ndarray]
+
+    @functools.cached_property
+    def probabilities(self) -> np.ndarray:
+        """(N, classes). Unless they were asked for in advance, the scene is labelled a second time to get them."""
+        return self._probabilities()
 
     @property
     def ids(self) -> np.ndarray:
         """(N,) class ids, and `classes.unlabeled_id` where there is no answer."""
         return np.array([*self.classes.ids, self.classes.unlabeled_id])[self.indices]
-
-    @property
-    def probabilities(self) -> np.ndarray:
-        """(N, classes), and zeros where there is no answer."""
-        return per_point(self._table, self._rows, 0).numpy()
-
-    @property
-    def confidence(self) -> np.ndarray:
-        """(N,) the probability of each point's class."""
-        return per_point(tf.reduce_max(self._table, axis=1), self._rows, 0).numpy()
-
-
-def per_point(table: tf.Tensor, rows: tf.Tensor, missing: float) -> tf.Tensor:
-    """The given rows of a table, with `missing` for row -1."""
-    padding = [[1, 0]] + [[0, 0]] * (table.shape.rank - 1)
-    return tf.gather(tf.pad(table, padding, constant_values=missing), rows + 1)
 
 
 def run_job(call: Callable[[tf.Tensor], Any], description: str) -> Any:

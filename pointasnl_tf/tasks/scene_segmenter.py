@@ -14,13 +14,13 @@ from pointasnl_tf import clouds
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.pipelines import Cropping, Encoding, SampleStream, scene_samples
 from pointasnl_tf.pipelines.cropping import cropping_from_config, cropping_to_config
-from pointasnl_tf.pipelines.scene import Scene, make_scene
+from pointasnl_tf.pipelines.scene import Scene, check_reach, make_scene
 from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
 from pointasnl_tf.pipelines.scene_store import SceneStore
-from pointasnl_tf.pipelines.voting import VOTING, Progress, vote_on_scene
+from pointasnl_tf.pipelines.voting import VOTING, Answers, Voter
 from pointasnl_tf.tasks import scene_checks, scene_setup
 from pointasnl_tf.tasks.class_table import ClassTable
-from pointasnl_tf.tasks.labeling import Labeling, per_point, report, run_job
+from pointasnl_tf.tasks.labeling import Labeling, report, run_job
 from pointasnl_tf.tasks.task import Task
 from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 
@@ -29,7 +29,7 @@ CONTEXT_ONLY = "context_only"
 Cloud = clouds.PointCloud | np.ndarray | str | os.PathLike
 
 
-@keras.saving.register_keras_serializable("pointasnl")
+@keras.saving.register_keras_serializable("pointasnl_tf")
 class SceneSegmenter(Task):
     """Labels every point of a room, a LiDAR sweep or a survey tile, of any size.
 
@@ -66,9 +66,7 @@ class SceneSegmenter(Task):
         self.encoding = encoding
         self.voting = voting
         self.scratch_dir: str | os.PathLike | None = None
-        job = (tf.TensorSpec([None], tf.bool), tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.int64))
-        self._traced_job = functools.cache(lambda is_compiled: self._trace(self._job, *job))
-        self._traced_scene = functools.cache(lambda: self._trace(self._scene, tf.TensorSpec([None], tf.int32)))
+        self._graphs = functools.cache(lambda is_compiled: self._trace())
 
     @classmethod
     def from_clouds(cls, data: Sequence[Cloud], **settings: Any) -> Self:
@@ -89,28 +87,43 @@ class SceneSegmenter(Task):
         """
         return self.labeling(cloud, num_votes, context).ids
 
-    def labeling(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> Labeling:
-        """Like `label`, with the `probabilities` and `confidence` beside the `ids`."""
+    def labeling(
+        self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = (), probabilities: bool = False
+    ) -> Labeling:
+        """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
         if num_votes < 1:
             raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
         cloud = self._cloud(cloud)
-        wanted = ~context_rows(cloud)
         unit = self.provenance.settings.get("unit")
         parts = [cloud, *(scene_checks.usable(self._read(part), unit) for part in context)]
-        xyz = np.concatenate([part.xyz for part in parts]) if context else cloud.xyz
-        features = np.concatenate([part.features(self.features) for part in parts])
-        wanted = np.pad(wanted, (0, len(xyz) - len(cloud)))
-        call = functools.partial(self._traced_job(is_compiled(tf.constant(0.0))), xyz, features, wanted, num_votes)
-        indices, rows, table = run_job(call, "labelling")
-        return Labeling(self.classes, indices.numpy()[: len(cloud)], rows[: len(cloud)], table)
+        lay_out, vote = self._graphs(is_compiled(tf.constant(0.0)))
+        # Two calls, so that the copy of the raw points is gone before the votes take their memory.
+        scene, rows = lay_out(
+            _tensor([part.xyz for part in parts]), _tensor([part.features(self.features) for part in parts])
+        )
+        rows = tf.where(context_rows(cloud), -1, rows[: len(cloud)])
+
+        def run(with_probabilities: bool) -> Answers:
+            return run_job(functools.partial(vote, scene, rows, num_votes, with_probabilities), "labelling")
+
+        indices, confidence, table = (values.numpy() for values in run(probabilities))
+        later = (lambda: table) if probabilities else (lambda: run(True).probabilities.numpy())
+        return Labeling(self.classes, indices, confidence, later)
 
     def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
-        indices, rows, table = self._vote(points, features, tf.ones(tf.shape(points)[:1], tf.bool), num_votes)
-        return indices, per_point(table, rows, 0)
+        answers = self._vote(*self._scene(points, features), num_votes, with_probabilities=True)
+        return answers.indices, tf.ensure_shape(answers.probabilities, [None, len(self.classes)])
 
     def describe_points(self) -> dict[str, Any]:
         origin = "the sensor" if self.encoding.frame == "sensor" else "any"
         return super().describe_points() | {"origin": origin, "cell_size": self.cropping.cell_size}
+
+    def describe_feature(self, name: str) -> dict[str, Any]:
+        feature = self.encoding.features[self.features.index(name)]
+        typical = [feature.offset - 1 / feature.scale, feature.offset + 1 / feature.scale]
+        return super().describe_feature(name) | (
+            {"typical": typical} if feature.offset and name not in clouds.COLOR else {}
+        )
 
     def example_points(self) -> np.ndarray:
         return (super().example_points() * 32 * self.cropping.cell_size).round(6)
@@ -135,28 +148,25 @@ class SceneSegmenter(Task):
         return super().get_config() | settings | {"voting": self.voting}
 
     def _vote(
-        self,
-        xyz: tf.Tensor,
-        features: tf.Tensor,
-        wanted: tf.Tensor,
-        num_votes: tf.Tensor | int,
-        progress: Progress | None = None,
-    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Each point's class index, each point's row in a table of probabilities (or -1), and that table."""
-        scene, rows = self._scene(xyz, features)
-        rows = tf.where(wanted, rows, -1)
-        wanted_rows = tf.math.unsorted_segment_max(tf.ones_like(rows), rows, scene.index.size) > 0
+        self, scene: Scene, rows: tf.Tensor, num_votes: Any, with_probabilities: Any, job: tf.Tensor | None = None
+    ) -> Answers:
         network = functools.partial(self, training=False)
-        settings = (len(self.classes), self.cropping, self.encoding, self.voting)
-        table = vote_on_scene(scene, wanted_rows, network, *settings, num_votes, progress)
-        return per_point(tf.argmax(table, axis=1, output_type=tf.int32), rows, -1), rows, table
+        progress = None if job is None else functools.partial(report, job)
+        voter = Voter(network, len(self.classes), self.cropping, self.encoding, self.voting, progress)
+        return voter(scene, rows, num_votes, with_probabilities)
 
-    def _trace(self, method: Callable, *more: tf.TensorSpec) -> Callable:
-        columns = (tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)], tf.float32))
-        return tf.function(method, autograph=False).get_concrete_function(*columns, *more)
+    def _trace(self) -> tuple[Callable, Callable]:
+        lay_out = _concrete(self._scene, *self._columns())
+        specs = tf.nest.map_structure(
+            lambda output: None if output is None else tf.TensorSpec(output.shape, output.dtype),
+            lay_out.structured_outputs,
+        )
+        return lay_out, _concrete(
+            self._vote, *specs, *(tf.TensorSpec([], kind) for kind in (tf.int32, tf.bool, tf.int64))
+        )
 
-    def _job(self, xyz: tf.Tensor, features: tf.Tensor, wanted: tf.Tensor, votes: tf.Tensor, job: tf.Tensor) -> tuple:
-        return self._vote(xyz, features, wanted, votes, functools.partial(report, job))
+    def _columns(self) -> tuple[tf.TensorSpec, tf.TensorSpec]:
+        return tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)], tf.float32)
 
     def _scene(self, xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None = None) -> tuple[Scene, tf.Tensor]:
         recenter = self.encoding.frame != "sensor"
@@ -164,10 +174,12 @@ class SceneSegmenter(Task):
             return make_scene(xyz, features, labels, self.cropping.cell_size, self.cropping.subsample, recenter)
 
     def _store(self, data: Sequence[Cloud]) -> SceneStore:
+        lay_out = _concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
+
         def scenes() -> Iterator[Scene]:
             for cloud in map(self._cloud, progress_bar(data, "laying out scenes", "cloud")):
                 labels = self.classes.indices(cloud.labels)
-                scene = self._traced_scene()(cloud.xyz, cloud.features(self.features), labels)[0]
+                scene = lay_out(cloud.xyz, cloud.features(self.features), labels)[0]
                 if not scene.index.size:
                     raise ValueError(f"{cloud.name} has no point with finite coordinates.")
                 yield scene
@@ -181,7 +193,9 @@ class SceneSegmenter(Task):
         cloud = self._read(cloud)
         if not len(cloud):
             raise ValueError(f"{cloud.name} has no points.")
-        return scene_checks.checked(cloud, self.cropping.cell_size, self.encoding, self.provenance.settings)
+        cloud = scene_checks.checked(cloud, self.cropping.cell_size, self.encoding, self.provenance.settings)
+        check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
+        return cloud
 
     def _read(self, cloud: Cloud) -> clouds.PointCloud:
         if isinstance(cloud, np.ndarray | tf.Tensor):
@@ -195,3 +209,11 @@ class SceneSegmenter(Task):
 def context_rows(cloud: clouds.PointCloud) -> np.ndarray:
     """A mask of the rows that get no answer, and only serve as context."""
     return cloud[CONTEXT_ONLY].astype(bool) if CONTEXT_ONLY in cloud else np.zeros(len(cloud), bool)
+
+
+def _tensor(arrays: Sequence[np.ndarray]) -> tf.Tensor:
+    return tf.concat(list(map(tf.convert_to_tensor, arrays)), axis=0)
+
+
+def _concrete(function: Callable, *specs: Any) -> Callable:
+    return tf.function(lambda *arguments: function(*arguments), autograph=False).get_concrete_function(*specs)

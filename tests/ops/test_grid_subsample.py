@@ -21,7 +21,8 @@ def test_matches_a_dictionary_of_cells(seed, count, cell_size, offset):
     result = [values.numpy() for values in grid_subsample(points, cell_size, features, labels)]
 
     assert len(result[0]) == len(members)
-    for cell, rows in enumerate(members.values()):
+    for rows in members.values():
+        cell = result[3][rows[0]]
         votes = labels[rows][labels[rows] >= 0]
         np.testing.assert_allclose(result[0][cell], points[rows].mean(axis=0), rtol=1e-12)
         np.testing.assert_allclose(result[1][cell], features[rows].mean(axis=0), rtol=1e-5)
@@ -31,8 +32,11 @@ def test_matches_a_dictionary_of_cells(seed, count, cell_size, offset):
 
 def test_keeps_far_points_apart_in_a_graph():
     points = np.array([[0, 0, 0], [2e6, 0, 0], [0, -2e6, 0], [0, 0, 2e6], [-2e6, 2e6, -2e6]], np.float32)
-    traced = tf.function(lambda points: grid_subsample(points, 0.001), [tf.TensorSpec([None, 3])])
-    np.testing.assert_array_equal(traced(points).points, points)
+    points = np.tile(np.vstack([points, 2**11 * np.eye(3, dtype=np.float32)]), (3, 1))  # 2**21 cells share low bits.
+    traced = tf.function(lambda points: grid_subsample(points, 2**-10), [tf.TensorSpec([None, 3])])
+    result = traced(points)
+    assert len(result.points) == 8
+    np.testing.assert_array_equal(tf.gather(result.points, result.cells), points)
 
 
 @pytest.mark.parametrize(

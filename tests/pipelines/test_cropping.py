@@ -8,13 +8,17 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from pointasnl_tf.pipelines import Blocks, GridCrops
-from pointasnl_tf.pipelines.cover import COVERED_WEIGHT, cover
+from pointasnl_tf.pipelines.cover import COVERED_WEIGHT, Wanted, cover
 from pointasnl_tf.pipelines.scene import make_scene
 
 
 def index_of(xyz, cell_size=0.01):
     features = tf.zeros([len(xyz), 0])
     return make_scene(tf.constant(xyz), features, None, cell_size, subsample=False, recenter=False)[0].index
+
+
+def stacked(crops):
+    return crops._make(array.stack() for array in crops)
 
 
 @functools.cache
@@ -58,7 +62,7 @@ def test_a_search_reads_few_points_of_a_large_scene():
 def test_each_vote_covers_all_wanted_points_with_other_crops(cropping):
     index = uneven_index(4097)
     wanted = index.points[:, 0] > -1
-    traced = tf.function(lambda vote: cover(index, cropping, wanted, vote), autograph=False)
+    traced = tf.function(lambda vote: stacked(cover(index, cropping, Wanted.of(wanted), vote)), autograph=False)
     first, second = traced(tf.constant(0)), traced(tf.constant(1))
     for crops in (first, second):
         assert crops.rows.shape[1] == 300
@@ -68,7 +72,8 @@ def test_each_vote_covers_all_wanted_points_with_other_crops(cropping):
 
 def test_a_cover_shows_each_point_less_than_three_times():
     index = index_of(np.random.default_rng(0).random((20_000, 3)) * [10, 10, 0])
-    assert tf.size(cover(index, GridCrops(0.01, 512), tf.ones(20_000, bool), tf.constant(0)).rows) < 3 * 20_000
+    count = tf.function(lambda: cover(index, GridCrops(0.01, 512), Wanted.of(tf.ones(20_000, bool)), 0).rows.size())()
+    assert count * 512 < 3 * 20_000
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import pointasnl_tf as pa
-from pointasnl_tf.pipelines import Encoding, Feature
+from pointasnl_tf.pipelines import Encoding, Feature, voting
 from pointasnl_tf.tasks import labeling
 from support.toy_scenes import BLOCKS, CLASSES, GRID, ToySegmenter, color_reader, toy_scene, toy_segmenter
 
@@ -15,6 +15,10 @@ SCENE = toy_scene()
 ROWS = np.hstack([SCENE.xyz, SCENE.features(pa.clouds.COLOR)])
 MAP_ORIGIN = np.array([700_000, 4_500_000, 90, 0, 0, 0])
 KNOWN = SCENE.labels != 255
+
+
+def probabilities_of(task, cloud, **options):
+    return task.labeling(cloud, probabilities=True, **options).probabilities
 
 
 @pytest.fixture(scope="module", params=[(GRID, "mean"), (BLOCKS, "majority")], ids=["grid", "blocks"])
@@ -34,22 +38,22 @@ def untrained(settings):
 
 @pytest.mark.parametrize("num_votes", [1, 3])
 def test_each_point_gets_its_own_label_in_the_users_ids(reader, num_votes):
-    answers = reader.labeling(SCENE, num_votes)
+    answers = reader.labeling(SCENE, num_votes, probabilities=True)
     np.testing.assert_array_equal(answers.ids[KNOWN], SCENE.labels[KNOWN])
     np.testing.assert_allclose(answers.probabilities.sum(axis=1), 1, rtol=1e-5)
-    np.testing.assert_array_equal(answers.confidence, answers.probabilities.max(axis=1))
+    np.testing.assert_allclose(answers.confidence, answers.probabilities.max(axis=1), rtol=1e-5)
     scores = reader.score([SCENE, SCENE], num_votes)
     assert (scores.mean_iou, scores.confusion.sum()) == (1, 2 * KNOWN.sum())
 
 
 def test_labels_repeat_and_ignore_map_coordinates_and_row_order(untrained):
     rows = ROWS.copy()
-    first = untrained.labeling(rows).probabilities
+    first = probabilities_of(untrained, rows)
     np.testing.assert_array_equal(rows, ROWS)
-    np.testing.assert_array_equal(untrained.labeling(rows).probabilities, first)
-    np.testing.assert_array_equal(untrained.labeling(rows + MAP_ORIGIN).probabilities, first)
+    np.testing.assert_array_equal(probabilities_of(untrained, rows), first)
+    np.testing.assert_array_equal(probabilities_of(untrained, rows + MAP_ORIGIN), first)
     assert (untrained.label(rows[::-1])[::-1] == untrained.label(rows)).mean() > 0.99
-    assert not np.array_equal(untrained.labeling(rows, num_votes=2).probabilities, first)
+    assert not np.array_equal(probabilities_of(untrained, rows, num_votes=2), first)
 
 
 def test_nan_rows_get_no_class_and_change_nothing_else(untrained):
@@ -76,11 +80,25 @@ def test_small_and_degenerate_scenes(reader, count, scale):
     assert reader.label(rows).tolist() == [2] * count
 
 
+def test_a_scene_of_several_parts(settings, monkeypatch):
+    monkeypatch.setattr(voting, "PART_ROWS", 700)
+    answers = color_reader(**settings).labeling(SCENE, num_votes=2, probabilities=True)
+    np.testing.assert_array_equal(answers.ids[KNOWN], SCENE.labels[KNOWN])
+    np.testing.assert_allclose(answers.probabilities.sum(axis=1), 1, rtol=1e-5)
+
+
+def test_places_too_far_apart_for_one_frame_are_refused(reader):
+    with pytest.raises(ValueError, match="km from the others"):
+        reader.label(np.vstack([ROWS[:300], ROWS[:300] + MAP_ORIGIN]))
+    with pytest.raises(ValueError, match="expects the sensor"):
+        toy_segmenter(encoding=Encoding(pa.clouds.COLOR, "sensor")).label(ROWS + MAP_ORIGIN)
+
+
 def test_context_is_seen_and_gets_no_answer(untrained):
     left = SCENE.xyz[:, 0] < 1.5
-    with_context = untrained.labeling(SCENE.select(left), context=[SCENE.select(~left)])
+    with_context = untrained.labeling(SCENE.select(left), context=[SCENE.select(~left)], probabilities=True)
     assert set(with_context.ids) <= set(CLASSES.ids)
-    assert not np.array_equal(with_context.probabilities, untrained.labeling(SCENE.select(left)).probabilities)
+    assert not np.array_equal(with_context.probabilities, probabilities_of(untrained, SCENE.select(left)))
     marked = untrained.label(SCENE.with_fields(context_only=~left))
     assert (marked[~left] == CLASSES.unlabeled_id).all()
     assert (marked[left] == with_context.ids).mean() > 0.99
@@ -91,7 +109,7 @@ def test_the_export_function_is_the_same_procedure(untrained):
     traced = tf.function(untrained.predict_points, signature, autograph=False)
     indices, probabilities = traced(ROWS[:, :3], ROWS[:, 3:].astype(np.float32))
     np.testing.assert_array_equal(indices, untrained.labeling(ROWS).indices)
-    np.testing.assert_array_equal(probabilities, untrained.labeling(ROWS).probabilities)
+    np.testing.assert_array_equal(probabilities, probabilities_of(untrained, ROWS))
     assert traced(ROWS[:0, :3], np.zeros((0, 3), np.float32))[1].shape == (0, 3)
     assert "PyFunc" not in str(traced.get_concrete_function().graph.as_graph_def())
 
@@ -144,5 +162,5 @@ def test_from_clouds_fit_save_and_load(tmp_path):
     task.save(tmp_path / "task.keras")
     loaded = keras.saving.load_model(tmp_path / "task.keras")
     assert (loaded.cropping, loaded.encoding, loaded.classes) == (cropping, encoding, CLASSES)
-    np.testing.assert_array_equal(loaded.labeling(SCENE).probabilities, task.labeling(SCENE).probabilities)
+    np.testing.assert_array_equal(probabilities_of(loaded, SCENE), probabilities_of(task, SCENE))
     assert loaded.score([SCENE]).mean_iou > 0.95
