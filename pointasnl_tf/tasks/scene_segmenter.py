@@ -171,7 +171,8 @@ class SceneSegmenter(Task):
     def _scene(self, xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None = None) -> tuple[Scene, tf.Tensor]:
         recenter = self.encoding.frame != "sensor"
         with tf.device("CPU"):
-            return make_scene(xyz, features, labels, self.cropping.cell_size, self.cropping.subsample, recenter)
+            scene, rows = make_scene(xyz, features, labels, self.cropping.cell_size, self.cropping.subsample, recenter)
+            return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
 
     def _store(self, data: Sequence[Cloud]) -> SceneStore:
         lay_out = _concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
