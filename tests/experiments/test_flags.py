@@ -56,4 +56,4 @@ def test_help_shows_an_example_and_only_the_commands_flags(command, capsys):
     text = capsys.readouterr().out
     assert f"  pointasnl {command}" in text
     assert "--logtostderr" not in text
-    assert ("--learning_rate" in text) == (command == "train")
+    assert ("--learning_rate" in text) == (command in ("train", "six_fold"))
