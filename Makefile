@@ -1,12 +1,71 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
+OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py fused.py bad_arguments.py)
+BENCHMARKS ?= geometry networks pipeline labeling files own_data serving
+BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: lint
+.PHONY: demo test test-all lint bench sanitize test-versions cuda cuda-check
+
+demo: .venv/installed
+	$(BIN)/pointasnl demo --log_dir runs/demo
+
+test: .venv/with-test lint
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-all: .venv/with-test lint
+	$(BIN)/pytest -n 2 --dist loadfile
 
 # mypy must see data_prep/ and experiments/ under the names that they are installed with.
-lint:
+lint: .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed/pointasnl_tf
-	ln -s $(CURDIR)/pointasnl_tf/* $(CURDIR)/data_prep $(CURDIR)/experiments build/typed/pointasnl_tf/
+	ln -s $(addprefix ../../../,$(wildcard pointasnl_tf/*) data_prep experiments) build/typed/pointasnl_tf/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p pointasnl_tf
+
+bench: .venv/with-bench
+	for name in $(BENCHMARKS); do $(BIN)/python -m pointasnl_tf.experiments.benchmarks.$$name && echo || exit 1; done
+
+# The kernels' tests under AddressSanitizer and UBSan, for each instruction set. Python itself leaks, so leaks are off.
+sanitize: .venv/with-test
+	cmake -S tf_ops -B build/sanitize -DPOINTASNL_SANITIZE=ON
+	cmake --build build/sanitize --parallel 2
+	for set in baseline avx2 avx512; do \
+	  POINTASNL_LIBRARY_DIR=build/sanitize POINTASNL_INSTRUCTION_SET=$$set TF_NUM_INTRAOP_THREADS=3 \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  $(BIN)/pytest -q --capture=sys -k "not portable and not too_large" $(OP_TESTS) || exit 1; done
+
+# One wheel, installed outside the checkout, under the oldest and the newest TensorFlow.
+test-versions: .venv/installed
+	rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	for version in 2.20 2.22; do \
+	  $(PYTHON) -m venv build/tensorflow-$$version && \
+	  build/tensorflow-$$version/bin/pip install --quiet dist/*.whl "tensorflow==$$version.*" hypothesis pytest scipy && \
+	  build/tensorflow-$$version/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl && \
+	  build/tensorflow-$$version/bin/pytest -q $(OP_TESTS) tests/ops/test_form.py || exit 1; done
+
+cuda: .venv/installed
+	cmake -S tf_ops/cuda -B build/cuda -DPYTHON="$(CURDIR)/$(BIN)/python"
+	cmake --build build/cuda --parallel 2 --target bindings
+	cmake --install build/cuda --prefix pointasnl_tf/ops
+
+# Needs a GPU, and neither Python nor TensorFlow.
+cuda-check:
+	cmake -S tf_ops/cuda -B build/cuda-check
+	cmake --build build/cuda-check --parallel 2
+	build/cuda-check/check
+	for tool in memcheck racecheck synccheck; do \
+	  compute-sanitizer --error-exitcode 1 --tool $$tool build/cuda-check/check quick || exit 1; done
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(PACKAGE_SOURCES) | $(BIN)/python
+	$(BIN)/pip install --quiet $(BUILD_FLAGS) --editable .
+	touch $@
+
+.venv/with-%: $(PACKAGE_SOURCES) | $(BIN)/python
+	$(BIN)/pip install --quiet $(BUILD_FLAGS) --editable ".[$*]"
+	touch .venv/installed $@

@@ -68,6 +68,12 @@ def main() -> None:
         best, name = min((median_seconds(peer, 0.1), name) for name, peer in peers)
         print(f"| {work} | {seconds * 1e3:.3g} | {name} | {best * 1e3:.3g} | {best / seconds:.1f}x |", flush=True)
 
+    block = tf.constant(inputs.blocks(1, 8192)[:, :, :3])
+    directional = median_seconds(partial(ops.directional_neighbors, block, 0.1), 0.3)
+    nearest = median_seconds(partial(ops.knn, block, block, 16), 0.3)
+    cells = f"{directional * 1e3:.3g} | our 16 neighbours | {nearest * 1e3:.3g} | {nearest / directional:.1f}x"
+    print(f"| 16 directions within 0.1 m for 8,192 points of a room | {cells} |")
+
 
 if __name__ == "__main__":
     main()

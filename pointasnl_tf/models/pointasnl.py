@@ -44,7 +44,7 @@ class PointASNL(Network):
         return self.add(EncoderLevel, name, [POINTS, features_shape(channels)], widths, **variant | kwargs)
 
     def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool = False) -> list[Level]:
-        """The input points and then each level's centers, with their features. Encoder level i reads entry i."""
+        """The input points and then each level's centers, with their features."""
         levels = [(points, features)]
         for level in self.encoder:
             levels.append(level(*levels[-1], training=training))

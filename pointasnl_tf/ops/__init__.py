@@ -4,7 +4,7 @@ The names here are public. The fused ops that the layers are made of are in this
 """
 
 from pointasnl_tf.ops.directions import directional_neighbors
-from pointasnl_tf.ops.form import use
+from pointasnl_tf.ops.form import Form, use
 from pointasnl_tf.ops.grid_subsample import grid_subsample
 from pointasnl_tf.ops.grouping import group, group_max, group_sum
 from pointasnl_tf.ops.interpolation import interpolate, interpolation_weights
@@ -13,6 +13,7 @@ from pointasnl_tf.ops.neighbors import ball_query, knn
 from pointasnl_tf.ops.sampling import farthest_point_sample
 
 __all__ = [
+    "Form",
     "ball_query",
     "directional_neighbors",
     "farthest_point_sample",

@@ -4,6 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.ops import cuda
+
 
 def as_tensor(name: str, value: Any, *axes: str | int) -> tf.Tensor:
     """Converts an argument that must have these axes. A number among them is a fixed size."""
@@ -65,6 +67,11 @@ def finite(name: str, points: tf.Tensor) -> tf.Tensor:
     return require(
         tf.reduce_all(tf.math.is_finite(points)), f"{name} must be finite, and holds NaN or infinity", points
     )
+
+
+def finite_for_kernel(name: str, points: tf.Tensor) -> tf.Tensor:
+    """The CPU kernels check for themselves. A CUDA kernel cannot raise."""
+    return finite(name, points) if cuda.LOADED else points
 
 
 def not_empty(points: tf.Tensor, answers_per_cloud: int | tf.Tensor) -> tf.Tensor:

@@ -29,8 +29,10 @@ def directional_neighbors(
     radius = checks.as_radius(radius, points)
     if checks.as_count("per_bin", per_bin) == 0 or up_axis not in (0, 1, 2):
         raise ValueError(f"per_bin must be positive, and up_axis 0, 1 or 2, not {per_bin} and {up_axis}")
-    if is_compiled(points):
-        neighbors = library.run("directional_neighbors", points, radius, per_bin, up_axis)
+    if is_compiled(points, has_cuda_kernel=True):
+        neighbors = library.run(
+            "directional_neighbors", checks.finite_for_kernel("points", points), radius, per_bin, up_axis
+        )
     else:
         points = checks.finite("points", points)
         batch, count = checks.size_of(points, 0), checks.size_of(points, 1)

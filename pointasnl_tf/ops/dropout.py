@@ -16,7 +16,7 @@ def dropout(values: tf.Tensor, rate: float, seed: tf.Tensor) -> tf.Tensor:
     threshold, scale = np.uint32(rate * 2**32), 1 / (1 - rate)
     if is_compiled(values):
         return library.shaped(library.run("dropout", values, key, threshold.view(np.int32), scale), *values.shape)
-    first, second = tf.unstack(tf.bitcast(key, tf.uint32))
+    first, second = (tf.bitcast(word, tf.uint32) for word in tf.unstack(key))
     positions = tf.cast(tf.range(tf.size(values, tf.int64)), tf.uint32)
     hashes = _mix(_mix(positions ^ first) ^ second)
     return tf.where(tf.reshape(hashes >= threshold, tf.shape(values)), values * scale, 0)

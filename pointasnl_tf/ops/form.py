@@ -8,6 +8,8 @@ from typing import Literal
 
 import tensorflow as tf
 
+from pointasnl_tf.ops import cuda
+
 Form = Literal["compiled", "portable"]
 
 _chosen: contextvars.ContextVar[Form | None] = contextvars.ContextVar("form", default=None)
@@ -20,7 +22,7 @@ def use(form: Form) -> Iterator[None]:
 
     Outside any scope, ops are compiled unless the machine has a GPU or a SavedModel is being written. Inside
     `use("compiled")` they are compiled then too. XLA and types other than float32 always get the portable form.
-    A function that was traced earlier keeps the form that it was traced with.
+    A function that was traced earlier keeps the form that it was traced with, and other threads are not affected.
     """
     if form not in ("compiled", "portable"):
         raise ValueError(f'form must be "compiled" or "portable", not {form!r}')
@@ -31,12 +33,13 @@ def use(form: Form) -> Iterator[None]:
         _chosen.reset(token)
 
 
-def is_compiled(tensor: tf.Tensor) -> bool:
+def is_compiled(tensor: tf.Tensor, has_cuda_kernel: bool = False) -> bool:
     """Whether an op on this tensor should run its compiled kernel."""
     chosen = _chosen.get()
     if chosen == "portable" or tensor.dtype != tf.float32 or is_under_xla():
         return False
-    return chosen == "compiled" or not (tf.config.get_visible_devices("GPU") or _is_exporting())
+    lacks_kernel = tf.config.get_visible_devices("GPU") and not (has_cuda_kernel and cuda.LOADED)
+    return chosen == "compiled" or not (lacks_kernel or _is_exporting())
 
 
 def is_under_xla() -> bool:

@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.resources
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from pointasnl_tf.ops.form import use
-
-_ENTRY = Path(str(importlib.resources.files("pointasnl_tf.ops") / "libpointasnl_ops.so"))
+_NAME = "libpointasnl_ops.so"
+_OTHER_BUILD = os.environ.get("POINTASNL_LIBRARY_DIR")  # Such as the one with sanitizers.
+_ENTRY = (
+    Path(_OTHER_BUILD, _NAME).resolve() if _OTHER_BUILD else Path(str(importlib.resources.files(__package__) / _NAME))
+)
 if not _ENTRY.exists():
     raise ImportError(f"{_ENTRY} is missing: build it with `pip install .`, or `pip install -e .` in a checkout")
 
@@ -71,7 +74,7 @@ def gradients_through(
     """The gradients of an op that has no backward kernel, by running its steps again one at a time."""
     inputs = [shaped(tf.identity(value), *value.shape) for value in inputs]  # One tensor may fill two places.
     watched = [value for value in inputs if value.dtype.is_floating]
-    with tf.GradientTape() as tape, use("compiled"):
+    with tf.GradientTape() as tape:
         tape.watch(watched)
         output = steps(*inputs)
     gradients = iter(tape.gradient(output, watched, gradient))

@@ -20,8 +20,10 @@ def knn(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.T
         Squared distances and int32 indices, each (batch, queries, k).
     """
     points, queries, k = _search_arguments(points, queries, k)
-    if is_compiled(points):
-        distances, neighbors = library.run("knn", points, queries, k)
+    if is_compiled(points, has_cuda_kernel=True):
+        distances, neighbors = library.run(
+            "knn", checks.finite_for_kernel("points", points), checks.finite_for_kernel("queries", queries), k
+        )
     else:
         neighbors = library.shaped(portable_search.nearest(*_checked(points, queries, k)), *queries.shape[:2], k)
         distances = _distances_to(points, queries, neighbors)
@@ -42,8 +44,14 @@ def ball_query(points: tf.Tensor, queries: tf.Tensor, radius: float | tf.Tensor,
     """
     points, queries, k = _search_arguments(points, queries, k)
     radius = checks.as_radius(radius, points)
-    if is_compiled(points):
-        neighbors = library.run("ball_query", points, queries, radius, k)
+    if is_compiled(points, has_cuda_kernel=True):
+        neighbors = library.run(
+            "ball_query",
+            checks.finite_for_kernel("points", points),
+            checks.finite_for_kernel("queries", queries),
+            radius,
+            k,
+        )
     else:
         outside, hits = portable_search.brute_force(
             *_checked(points, queries, k), lambda d: tf.cast(d >= radius * radius, d.dtype)

@@ -70,7 +70,8 @@ def _compact_groups(queries: tf.Tensor) -> tf.Tensor:
     """(groups, size) indices: the queries cut three times along their widest axis. A few appear twice."""
     count = tf.shape(queries)[0]
     parts = tf.cast(tf.math.ceil((count / _GROUP_SIZE) ** (1 / 3)), tf.int32)
-    members = tf.range(-(-count // parts**3) * parts**3)[None] % count
+    num_groups = parts * parts * parts  # A GPU has no power of integers.
+    members = tf.range(-(-count // num_groups) * num_groups)[None] % count
     for _ in range(3):
         groups = tf.transpose(tf.gather(queries, members), [0, 2, 1])
         widest = tf.argmax(tf.reduce_max(groups, axis=2) - tf.reduce_min(groups, axis=2), axis=1)

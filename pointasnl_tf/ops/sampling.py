@@ -19,8 +19,8 @@ def farthest_point_sample(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf
     """
     points = tf.stop_gradient(checks.as_points("points", points))
     num_samples = checks.as_count("num_samples", num_samples)
-    if is_compiled(points):
-        samples = library.run("farthest_point_sample", points, num_samples)
+    if is_compiled(points, has_cuda_kernel=True):
+        samples = library.run("farthest_point_sample", checks.finite_for_kernel("points", points), num_samples)
     else:
         samples = _portable(checks.not_empty(checks.finite("points", points), num_samples), num_samples)
     return library.shaped(samples, points.shape[0], num_samples)

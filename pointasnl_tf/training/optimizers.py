@@ -20,9 +20,16 @@ class Adam(keras.optimizers.Adam):
             raise ValueError("amsgrad is not supported: use keras.optimizers.Adam")
 
     def _clip_gradients(self, gradients: list[tf.Tensor]) -> list[tf.Tensor]:
+        return gradients if self.global_clipnorm else super()._clip_gradients(gradients)
+
+    def _all_reduce_sum_gradients(
+        self, pairs: list[tuple[tf.Tensor, tf.Variable]]
+    ) -> list[tuple[tf.Tensor, tf.Variable]]:
+        """Clips the replicas' sum. Keras clips each one's part, which differs from training on one device."""
+        gradients, variables = zip(*super()._all_reduce_sum_gradients(pairs), strict=True)
         if self.global_clipnorm:
-            return tf.clip_by_global_norm(gradients, self.global_clipnorm)[0]
-        return super()._clip_gradients(gradients)
+            gradients = tf.clip_by_global_norm(gradients, self.global_clipnorm)[0]
+        return list(zip(gradients, variables, strict=True))
 
     def _apply_weight_decay(self, variables: list[keras.Variable]) -> None:
         """Left to `update_step`."""

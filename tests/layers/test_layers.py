@@ -7,6 +7,7 @@ import tensorflow as tf
 
 import pointasnl_tf as pa
 from pointasnl_tf import layers
+from pointasnl_tf.ops import pieces
 from support.literal import Literal, nearest
 
 rng = np.random.default_rng(0)
@@ -110,7 +111,8 @@ def test_builds_trains_and_round_trips_alone_in_a_model(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["encoder", "decoder", "lae conv"])
-def test_xla_trains_like_the_kernels(name):
+def test_xla_trains_like_the_kernels(name, monkeypatch):
+    monkeypatch.setattr(pieces, "_VALUES_FOR_A_CPU", 200)  # As large inputs do, these then run in a loop.
     make, _, arguments = CASES[name]
     losses = []
     for jit_compile in (False, True):

@@ -59,5 +59,5 @@ def test_faulty_checkpoints_are_refused_by_name(tmp_path):
     (tmp_path / "best_model.ckpt.data-00000-of-00001").write_bytes(b"cut off")
     with pytest.raises(ValueError, match="not a whole TensorFlow checkpoint"):
         pa.models.load_release_checkpoint(tmp_path)
-    with pytest.raises(FileNotFoundError, match="missing.ckpt"):
+    with pytest.raises(FileNotFoundError, match=r"missing\.ckpt"):
         pa.models.load_release_checkpoint(tmp_path / "missing.ckpt")

@@ -13,7 +13,7 @@ using Outputs = std::initializer_list<const void*>;
 template <class Lowest, class KeysOf, class Write>
 void search_with(Clouds points, Clouds queries, Index k, Outputs outputs, KeysOf keys_of, Write write) {
   for_packets(points, queries, 2000 + 100 * k, [&] {
-    return [&, lowest = Lowest(k)](const KdTree& tree, const Packet& packet) mutable {
+    return [&, lowest = Lowest(std::min(k, points.count))](const KdTree& tree, const Packet& packet) mutable {
       for (const void* output : outputs) packet.prefetch(output, k);
       lowest.clear();
       packet.walk(
@@ -26,14 +26,14 @@ void search_with(Clouds points, Clouds queries, Index k, Outputs outputs, KeysOf
           });
       lowest.finish();
       for (int lane = 0; lane < packet.count; ++lane)
-        write(packet.queries[lane], [&](Index rank) { return lowest.key(lane, rank); });
+        write(packet.queries[lane], [&](Index rank) { return rank < points.count ? lowest.key(lane, rank) : kNoKey; });
     };
   });
 }
 
 template <class KeysOf, class Write>
 void search(Clouds points, Clouds queries, Index k, Outputs outputs, KeysOf keys_of, Write write) {
-  if (k == 0 || queries.count == 0) return;
+  if (k == 0 || queries.count == 0 || points.count == 0) return;
   if (k <= 4) return search_with<FewLowestKeys<4>>(points, queries, k, outputs, keys_of, write);
   if (k <= 16) return search_with<FewLowestKeys<16>>(points, queries, k, outputs, keys_of, write);
   if (k <= 32) return search_with<FewLowestKeys<32>>(points, queries, k, outputs, keys_of, write);
