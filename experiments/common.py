@@ -25,7 +25,7 @@ class Setup:
 def define_data(flags: Flags) -> None:
     flags.define(str, "preset", None, f"A benchmark's flags, which yours override: {', '.join(preset_names())}.")
     flags.define(str, "data", None, "The folder that holds the data.")
-    flags.define(str, "dataset", None, "Which benchmark set --data is. A preset sets it.")
+    flags.define(str, "dataset", None, "Which benchmark set --data is, or `own`. A preset sets it.")
     flags.define(str, "prepared_dir", None, "Where prepared data is kept. Default: the user's cache folder.")
     flags.define(int, "num_point", None, "Points that the network sees at once.", minimum=1)
 

@@ -1,6 +1,7 @@
 """Reading and writing a million points, beside the format's library alone."""
 
 import functools
+import math
 import tempfile
 import timeit
 from collections.abc import Callable, Iterator
@@ -23,7 +24,7 @@ Case = tuple[str, str, Callable[[], object], Callable[[], object]]  # The job, t
 
 def main() -> None:
     print("| Job | Library | Library alone, ms | Ours, ms | Ratio |\n|---|---|--:|--:|--:|")
-    cloud = _airborne_strip()
+    cloud = airborne_tile(NUM_POINTS)
     with tempfile.TemporaryDirectory() as folder:
         for cases in (_laz, _ply, _pcd, _csv):
             for job, library, *calls in cases(cloud, Path(folder)):
@@ -41,15 +42,17 @@ def _seconds(call: Callable[[], object], folder: Path) -> float:
     return min(timeit.repeat(call, remove_outputs, repeat=REPEATS, number=1))
 
 
-def _airborne_strip() -> clouds.PointCloud:
-    """Points in scan order, which is what LAZ is made to compress."""
+def airborne_tile(num_points: int) -> clouds.PointCloud:
+    """Ground and flat roofs at 11 points a square metre, in scan order, which is what LAZ is made to compress."""
     random = np.random.default_rng(0)
-    line, place = np.divmod(np.arange(NUM_POINTS), 1000)
-    xyz = np.column_stack([place * 0.3, line * 0.3, np.sin(place / 50) * 5]) + random.normal(0, 0.05, (NUM_POINTS, 3))
+    xyz = random.normal(0, 0.05, (num_points, 3))
+    xyz[:, :2] += 0.3 * np.column_stack(np.divmod(np.arange(num_points), math.isqrt(num_points)))
+    is_roof = (xyz[:, :2] % 30 > 18).all(axis=1)
+    xyz[:, 2] += np.sin(xyz[:, 0] / 40) + 6 * is_roof
     fields = {
-        "color": random.integers(90, 120, (NUM_POINTS, 3)).astype(np.uint8),
-        "intensity": random.integers(500, 900, NUM_POINTS).astype(np.uint16),
-        "classification": (place // 200 + 1).astype(np.uint8),
+        "color": random.integers(90, 120, (num_points, 3), np.uint8),
+        "intensity": random.integers(500, 900, num_points, np.uint16),
+        "classification": np.where(is_roof, np.uint8(6), np.uint8(2)),
     }
     return clouds.PointCloud(xyz.round(3), fields)
 

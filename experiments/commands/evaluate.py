@@ -27,7 +27,8 @@ def define(flags: Flags) -> None:
 def run(flags: Flags) -> None:
     workers = training.Workers(common.strategy(flags))
     task = common.load_task(flags, functools.partial(_load, flags))
-    data_set = flags.dataset or task.provenance.data_set
+    is_own = kinds.own_data.is_plain_files(flags.required("data"))
+    data_set = flags.dataset or (None if is_own else task.provenance.data_set)
     kinds.for_data_set(data_set).evaluate(flags, task, data_set, workers)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import pointasnl_tf as pa
+from pointasnl_tf.clouds.formats import READABLE
 from pointasnl_tf.experiments import common, file_flags, network_flags, scene_flags
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.tasks.files import holds_shapes, plan_scenes, plan_shapes
@@ -15,6 +16,7 @@ from pointasnl_tf.tasks.scene_setup import BATCH_SIZE
 
 DATA_SETS = (None, "own")
 _MAX_PICTURES = 4
+_IN_NO_BENCHMARK_ROOT = set(READABLE) - {".txt", ".tsv", ".h5"}
 
 
 def define(flags: Flags) -> None:
@@ -32,6 +34,12 @@ def define(flags: Flags) -> None:
             list, "features", None, "Fields to learn from, as in rgb,intensity, or none. Default: see the log."
         )
         flags.define(str, "pretrain_dir", None, "A model, run folder or release checkpoint to fine-tune.")
+
+
+def is_plain_files(data: str) -> bool:
+    """Whether `data` is a cloud or a folder of clouds, and so no benchmark's download."""
+    path = Path(data)
+    return path.is_file() or any(each.suffix.lower() in _IN_NO_BENCHMARK_ROOT for each in path.glob("*"))
 
 
 def builder(flags: Flags, data_set: str | None) -> Any:
@@ -59,7 +67,8 @@ def from_checkpoint(flags: Flags, path: str) -> pa.tasks.Task:
 
 
 def evaluate(flags: Flags, task: pa.tasks.Task, data_set: str | None, workers: pa.training.Workers) -> None:
-    data, dump_dir, pictures = flags.required("data"), Path(flags.dump_dir), []
+    data, dump_dir = flags.required("data"), Path(flags.dump_dir)
+    pictures: list[Path] = []
     options = flags.given("split", "num_votes", "columns", "unit")
 
     def draw(cloud: pa.clouds.PointCloud, truth: np.ndarray, predicted: np.ndarray) -> None:

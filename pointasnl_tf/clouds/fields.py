@@ -65,7 +65,9 @@ class Fields(Mapping[str, np.ndarray]):
             if len(column.shape) != 2:
                 raise ValueError(f"field {name!r} must hold one value or one row a point, not shape {column.shape}")
             width = column.shape[1]
-            parts = _TRIPLES.get(canonical_name(name), ()) if width == 3 else (name,) if width == 1 else ()
+            parts: tuple[str, ...] = (
+                _TRIPLES.get(canonical_name(name), ()) if width == 3 else (name,) if width == 1 else ()
+            )
             if not parts or any(part in self for part in parts):
                 parts = tuple(f"{name}_{index}" for index in range(width))
             for part, values in zip(parts, np.asarray(column).T, strict=True):

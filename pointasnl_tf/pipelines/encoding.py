@@ -53,7 +53,8 @@ class Encoding:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"features": tuple(Feature(**feature) for feature in config["features"])})
+        settings = dict(config)
+        return cls(tuple(Feature(**feature) for feature in settings.pop("features")), **settings)
 
     @property
     def names(self) -> list[str]:
@@ -63,6 +64,11 @@ class Encoding:
     def channels(self) -> int:
         """The network's `feature_channels`."""
         return len(self.features) + self.local_heights * len(LOCAL_HEIGHT_CELLS) + self.height
+
+    @property
+    def reach(self) -> float:
+        """About how far the local heights look, in metres."""
+        return self.local_heights * 1.5 * max(LOCAL_HEIGHT_CELLS) * NETWORK_CELL / self.scale
 
     def scene_features(self, points: tf.Tensor, fields: tf.Tensor) -> tf.Tensor:
         """What crops take their features from: a whole scene's (N, len(features)) fields, and its local heights."""

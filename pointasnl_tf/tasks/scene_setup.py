@@ -8,7 +8,8 @@ import keras
 import numpy as np
 
 from pointasnl_tf import clouds, models, training
-from pointasnl_tf.pipelines import Cropping, Encoding, GridCrops
+from pointasnl_tf.pipelines import Cropping, Encoding, Feature, GridCrops
+from pointasnl_tf.pipelines.encoding import NETWORK_CELL
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.pretrained import Pretrained
 from pointasnl_tf.tasks.scene_checks import usable
@@ -18,11 +19,10 @@ from pointasnl_tf.tasks.setup.scale import Scale, count_cells, crop_reach, measu
 from pointasnl_tf.tasks.setup.survey import Survey, survey
 from pointasnl_tf.tasks.task import Provenance
 
-BATCH_SIZE = 4
+BATCH_SIZE = 8  # With fewer crops, the normalisation of a batch differs too much from that of prediction.
 _SAMPLED_CLOUDS = 8
 _SAMPLED_POINTS = 50_000
-_MIN_CROP, _MAX_CROP = 256, 8192
-_NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
+_MIN_CROP, _MAX_CROP = 256, 4096
 
 
 def work_out(
@@ -62,7 +62,7 @@ def work_out(
         raise ValueError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")
     picks = labeled[:: -(-len(labeled) // _SAMPLED_CLOUDS)].tolist()
     samples, scales = zip(*(_inspect(data[index], classes) for index in picks), strict=True)
-    scale = Scale(*np.median([dataclasses.astuple(each) for each in scales if each] or [(0.0, _NETWORK_CELL)], axis=0))
+    scale = Scale(*np.median([dataclasses.astuple(each) for each in scales if each] or [(0.0, NETWORK_CELL)], axis=0))
     if cropping is None:
         cropping = GridCrops(float(f"{scale.cell_size:.2g}") if cell_size is None else cell_size, upright=True)
         cropping = dataclasses.replace(cropping, num_points=num_points or _crop_points(samples, cropping.cell_size))
@@ -75,14 +75,15 @@ def work_out(
                 if features is None
                 else (named_features(features, surveys), [])
             )
-            encoding = Encoding(standardized(names, samples), height=True)
-        encoding = dataclasses.replace(encoding, scale=_NETWORK_CELL / cropping.cell_size)
+            # Not the crop's own floor, which makes a crop of a flat roof look like ground.
+            encoding = Encoding(standardized(names, samples), frame="center", local_heights=True)
+        encoding = dataclasses.replace(encoding, scale=NETWORK_CELL / cropping.cell_size)
     if "network" not in kwargs:
         default = pretrained.network_for if pretrained and pretrained.labels_points else models.DeepPointASNLSegmenter
         kwargs["network"] = (make_network or default)(len(classes), encoding.channels)
 
     reading = {name: value for name, value in getattr(data, "options", {}).items() if value is not None}
-    defaults = {
+    defaults: dict[str, Any] = {
         "class_weights": training.class_weights(counts.sum(axis=0)),
         "recipe": training.Recipe.named("modern", batch_size=BATCH_SIZE),
         "provenance": Provenance(settings=reading),
@@ -116,7 +117,7 @@ def _inherited(
     """The pretrained model's features, with which all its layers fit, or None if the data lacks one."""
     encoding = getattr(pretrained.task, "encoding", None)
     if encoding is None and pretrained.task is None and pretrained.network.feature_channels == 3:
-        encoding = Encoding(clouds.COLOR)  # The release's segmenters take colour.
+        encoding = Encoding(tuple(map(Feature, clouds.COLOR)), frame="center")  # The release's segmenters take colour.
     if encoding is None or any(
         not set(encoding.names) <= set(each.fields) - set(each.empty_fields) for each in surveys
     ):
@@ -124,13 +125,13 @@ def _inherited(
     # Colour has one range everywhere. Other fields depend on the sensor.
     pairs = zip(encoding.features, standardized(encoding.names, samples), strict=True)
     features = tuple(old if old.name in clouds.COLOR else new for old, new in pairs)
-    return Encoding(features, "center" if encoding.frame == "center" else "floor", height=encoding.height)
+    return dataclasses.replace(encoding, features=features, frame="floor" if encoding.frame == "floor" else "center")
 
 
 def _describe(settings: dict[str, Any], notes: list[str], scale: Scale) -> str:
     cropping, encoding, recipe = settings["cropping"], settings["encoding"], settings["recipe"]
     features = [f"{each.name} ({each.offset:.3g} +- {1 / each.scale:.3g})" for each in encoding.features]
-    features += ["height in the crop"] * encoding.height
+    features += ["local heights"] * encoding.local_heights + ["height in the crop"] * encoding.height
     cells = f"cells of {cropping.cell_size:g} m" if cropping.subsample else "raw points"
     lines = [
         f"Features:   {', '.join(features) or 'none'}",

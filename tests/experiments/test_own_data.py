@@ -26,7 +26,7 @@ def run(tmp_path_factory):
         write_street(folder / f"tiles/{number}.laz", number, (20 * number, 0))
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(scene_flags.NETWORKS, "pointasnl_sem_seg_res", ToySegmenter)
-        flags = f"--class_names 6:block --num_point 512 --epoch_sample 160 {QUICK}"
+        flags = f"--class_names 6:block --num_point 512 --epoch_sample 320 {QUICK}"
         assert pointasnl(f"train --data {folder}/tiles --log_dir {folder}/run {flags}") == 0
     return folder
 
@@ -58,6 +58,14 @@ def test_evaluate(run, tmp_path):
     assert [row["name"] for row in metrics["classes"]] == ["ground", "block"]
     assert sum(row["count"] for row in metrics["classes"]) == 4000 and metrics["mean_iou"] > 0.9
     assert len(list(tmp_path.glob("[012].png"))) == 1
+
+
+def test_a_benchmarks_model_is_scored_on_plain_files(run, tmp_path):
+    task = pa.tasks.load(run / "run")
+    task.provenance.data_set = "s3dis"
+    task.save(tmp_path / "model.keras")
+    assert pointasnl(f"evaluate --model_path {tmp_path}/model.keras --data {run}/tiles --dump_dir {tmp_path}") == 0
+    assert np.sum(json.loads((tmp_path / "metrics.json").read_text())["confusion"]) == 12_000
 
 
 @pytest.mark.parametrize(

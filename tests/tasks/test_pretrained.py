@@ -42,3 +42,12 @@ def test_nothing_in_common_is_refused(pretrained):
     other = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)])
     with pytest.raises(ValueError, match="no layer in common"):
         pretrained.copy_into(other, pretrained.task.classes)
+
+
+def test_a_release_checkpoint_keeps_all_but_its_outputs(tmp_path, monkeypatch, capsys):
+    network = pa.models.DeepPointASNLSegmenter(21, 3)
+    monkeypatch.setattr(pa.models, "load_release_checkpoint", lambda path: network)
+    colored = STREET.with_fields(color=np.random.default_rng(0).random((len(STREET), 3)))
+    task = pa.tasks.SceneSegmenter.from_clouds([colored], pretrained=pa.tasks.load_pretrained(tmp_path / "best.ckpt"))
+    assert (task.features, task.network.num_classes) == (pa.clouds.COLOR, 2)
+    assert "New layers: none. Outputs kept for the classes: none" in capsys.readouterr().out

@@ -114,7 +114,7 @@ def test_tiny_and_degenerate_clouds(xyz):
 def test_a_room_a_sweep_and_a_tile_get_their_own_cells(real_data, capsys, pattern, options, low, high):
     cropping = set_up(pa.clouds.read(next(real_data.glob(pattern)), **options)).cropping
     assert low <= cropping.cell_size <= high
-    assert f"8,192 cells of {cropping.cell_size} m" in capsys.readouterr().out
+    assert f"4,096 cells of {cropping.cell_size} m" in capsys.readouterr().out
 
 
 def test_a_partly_labelled_file_with_class_colours(real_data):

@@ -7,9 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from pointasnl_tf.clouds.cloud import PointCloud
-from pointasnl_tf.clouds.formats.columns import from_columns, has_axes, record_columns, to_columns, to_records
+from pointasnl_tf.clouds.formats.columns import (
+    check_numbers,
+    from_columns,
+    has_axes,
+    record_columns,
+    to_columns,
+    to_records,
+)
 from pointasnl_tf.clouds.formats.layouts import name_columns
 from pointasnl_tf.clouds.formats.limits import check_limit
+from pointasnl_tf.clouds.formats.numbers import narrowed
 
 _POINT_ARRAYS = ("xyz", "points", "point", "pos", "positions", "coord", "coords", "vertices", "point_cloud", "data")
 
@@ -48,7 +56,7 @@ def read_npy(path: Path, columns: Sequence[str] | None) -> list[PointCloud]:
 
 
 def read_npz(path: Path, columns: Sequence[str] | None) -> list[PointCloud]:
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         return _from_arrays(dict(archive), columns)
 
 
@@ -84,11 +92,12 @@ def write_npy(path: Path, cloud: PointCloud) -> None:
     """A plain (N, C) array if the cloud came from one, and otherwise an array with named fields."""
     source = cloud.source if isinstance(cloud.source, ArraySource) else None
     columns = to_columns(cloud, like=source.dtypes if source else None)
-    array = to_records(columns)
     if source and not source.has_names:
-        array = np.column_stack(list(columns.values()))
-        narrow = array.astype(np.result_type(np.float32, *source.dtypes.values()))
-        array = narrow if np.array_equal(narrow, array, equal_nan=True) else array
+        check_numbers(columns)
+        dtype = np.result_type(np.float32, *source.dtypes.values())
+        array = np.column_stack([narrowed(values, dtype) for values in columns.values()])
+    else:
+        array = to_records(columns)
     with path.open("wb") as file:
         np.save(file, array, allow_pickle=False)
 

@@ -42,7 +42,7 @@ def write(path: Path, cloud: PointCloud) -> None:
 
 
 def _for_new_file(cloud: PointCloud) -> PointCloud:
-    finite = np.isfinite(cloud.xyz).all(axis=1)
+    finite = np.asarray(np.isfinite(cloud.xyz).all(axis=1))
     header = new_header(cloud.xyz[finite], has_color=all(name in cloud for name in COLOR))
     columns = {name: storable(values) for name, values in cloud.fields.items()}
     if all(name in cloud for name in COLOR):

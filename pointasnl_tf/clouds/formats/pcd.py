@@ -43,7 +43,7 @@ def read(path: Path) -> PointCloud:
                 parts = [f"{name}__{index:04d}" for index in range(count)]
                 values = np.concatenate([columns[part] for part in parts]).reshape(-1, count)
                 columns.update(zip(parts, values.T, strict=True))
-    unpacked = {}
+    unpacked: dict[str, np.ndarray] = {}
     for name, values in columns.items():
         if name in _PACKED_COLORS and values.itemsize == 4:
             channels = np.ascontiguousarray(values).view(np.uint8).reshape(-1, 4).T

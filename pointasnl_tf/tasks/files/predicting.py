@@ -79,7 +79,7 @@ def label_scenes(
     def label(index: int) -> None:
         cloud = files[index]
         kept = np.isin(cloud.labels, list(keep_labels)) if keep_labels else None
-        labeling = tiles.labeling(index, cloud, num_votes)
+        labeling = tiles.labeling(index, cloud, num_votes, probabilities=bool(label_map))
         answers = _merged(labeling, label_map) if label_map else (labeling.ids, labeling.confidence)
         ids, confidence = (values[: len(cloud)] for values in answers)
         if kept is not None:
@@ -176,7 +176,8 @@ def _outputs(folder: Folder, paths: Collection[Path], input: Path, output: Path,
         raise ValueError(f"--output_format is for folders; the name {output.name} gives the format already.")
     else:
         outputs = [output]
-    sources, taken = {path.resolve(): path for path in paths}, {}
+    sources = {path.resolve(): path for path in paths}
+    taken: dict[Path, Path] = {}
     for path, each in zip(paths, outputs, strict=True):
         check_output(each, sources.get(each.resolve(), path))
         if (other := taken.setdefault(each, path)) != path:

@@ -17,10 +17,10 @@ from pointasnl_tf.tasks.setup.split import VALIDATION_SHARE, held_out_files, spl
 from pointasnl_tf.tasks.setup.survey import Survey, survey, total_counts
 from pointasnl_tf.tasks.task import Provenance
 
-_EPOCH_CROPS = 400
+_EPOCH_CROPS = 800
 _MIN_EPOCHS = 8
-_VIEWS = 400  # Of each cell, in a run of the default length.
-_VALIDATION_CROPS = 48  # More would take over a tenth of an epoch's time.
+_VIEWS = 500  # Of each cell, in a run of the default length.
+_VALIDATION_CROPS = 96  # More would take over a tenth of an epoch's time.
 _VALIDATION_PATCHES = 8
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,7 +76,7 @@ def score_files(
     return scores
 
 
-class _Shapes:
+class _Shapes(Sequence):
     """(shape, class id) pairs that are read when asked for."""
 
     def __init__(self, task: ShapeClassifier, folder: Folder, files: clouds.Files) -> None:
@@ -88,7 +88,7 @@ class _Shapes:
     def __len__(self) -> int:
         return len(self.files)
 
-    def __getitem__(self, index: int) -> tuple[clouds.PointCloud, int]:
+    def __getitem__(self, index: Any) -> Any:
         return self.files[index], self.ids[index]
 
 

@@ -63,7 +63,7 @@ def plan_shapes(
     default = pretrained.network_for if pretrained and not pretrained.labels_points else models.PointASNLClassifier
     stored = {"validation_files": [folder.name(path) for path in held.paths if held_folder is folder]}
     provenance = Provenance(settings=dict(files.options) | stored)
-    settings = {"recipe": "modern", "rotation": True, "provenance": provenance} | settings
+    settings = {"recipe": "modern", "rotation": True, "provenance": provenance, **settings}
     network = (make_network or default)(len(classes), len(features))
     task = ShapeClassifier(network, classes, num_points=num_points, features=features, **settings)
 

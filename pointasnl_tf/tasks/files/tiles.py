@@ -15,7 +15,7 @@ from pointasnl_tf.tasks.setup.scale import crop_reach
 from pointasnl_tf.training import progress_bar
 
 _MAX_OVERLAP = 0.25  # Of the smaller tile. Scans that each have their own origin overlap by far more.
-_MAX_GAP = 0.25  # Of a crop's reach.
+_MAX_GAP = 0.25  # Of the reach of context.
 _CACHED_RIMS = 16
 _METERS_PER_DEGREE = 111_320
 
@@ -35,11 +35,13 @@ class Tiles:
                     cloud.select(slice(1)).features(task.features)
                     self.bounds[index], self.units[index] = _bounds(cloud.xyz), cloud.unit
 
-    def labeling(self, index: int, cloud: clouds.PointCloud, num_votes: int = 1) -> Labeling:
+    def labeling(
+        self, index: int, cloud: clouds.PointCloud, num_votes: int = 1, probabilities: bool = False
+    ) -> Labeling:
         """The answers for `cloud`, which is `files[index]`. Rows of context may follow its own."""
         neighbors = self.neighbors(index)
         if not neighbors:
-            return self.task.labeling(cloud, num_votes)
+            return self.task.labeling(cloud, num_votes, probabilities=probabilities)
         (low, high), reach = self.bounds[index], self._reach(index)
         parts = [(np.where(_is_withheld(cloud)[:, None], np.nan, cloud.xyz), cloud.features(self.task.features))]
         for xyz, features in map(self._rim, neighbors):
@@ -49,7 +51,8 @@ class Tiles:
         fields = dict(zip(self.task.features, features.T, strict=True))
         fields[CONTEXT_ONLY] = np.arange(len(xyz)) >= len(cloud)
         del parts
-        return self.task.labeling(clouds.PointCloud(xyz, fields, path=cloud.path, unit=cloud.unit), num_votes)
+        joined = clouds.PointCloud(xyz, fields, path=cloud.path, unit=cloud.unit)
+        return self.task.labeling(joined, num_votes, probabilities=probabilities)
 
     def neighbors(self, index: int) -> list[int]:
         if index not in self.units:
@@ -59,16 +62,17 @@ class Tiles:
         smaller = np.minimum((high - low).prod(), (highs - lows).prod(axis=1))
         touches = (shared >= -_MAX_GAP * self._reach(index)).all(axis=1)
         adjoins = touches & (shared.clip(0).prod(axis=1) < _MAX_OVERLAP * smaller)
-        return [int(other) for other in np.flatnonzero(adjoins) if self._unit(other) == self._unit(index)]
+        return [other for other in np.flatnonzero(adjoins).tolist() if self._unit(other) == self._unit(index)]
 
     def _unit(self, index: int) -> Unit:
         trained = self.task.provenance.settings.get("unit")
         return self.units[index] or (Unit.named(trained) if trained else METER)
 
     def _reach(self, index: int) -> float:
-        """Of a crop, in the file's unit."""
+        """How far a point's answer depends on others, in the file's unit."""
+        meters = max(crop_reach(self.task.cropping), self.task.encoding.reach)
         latitude = np.radians(self.bounds[index, 0, 1])
-        return crop_reach(self.task.cropping) / (self._unit(index).horizontal or _METERS_PER_DEGREE * np.cos(latitude))
+        return meters / (self._unit(index).horizontal or _METERS_PER_DEGREE * np.cos(latitude))
 
     def _read_rim(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """The positions and features near a file's border, which is all that another can see of it."""

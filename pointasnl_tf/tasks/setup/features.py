@@ -18,7 +18,8 @@ def choose_features(
     surveys: Sequence[Survey], samples: Sequence[PointCloud], classes: ClassTable
 ) -> tuple[list[str], list[str]]:
     """The names to use, and for each measured field that is left out, why."""
-    chosen, notes = [], []
+    chosen: list[str] = []
+    notes = []
     for group in MEASURED:
         title = "colour" if group == COLOR else group[0]
         lacking = [

@@ -27,7 +27,8 @@ def split_area(
 ) -> tuple[np.ndarray, str] | None:
     """The mask of a strip along one side that holds `share` of the labelled points, and where it lies."""
     indices = np.where(np.isfinite(cloud.xyz).all(axis=1), classes.indices(cloud.labels), -1)
-    labeled, strips = indices >= 0, {}
+    labeled = indices >= 0
+    strips: dict[str, np.ndarray] = {}
     for axis, values in zip("xy", cloud.xyz.T, strict=False):
         low, high = np.quantile(values[labeled], [share, 1 - share])
         strips |= {f"{axis} < {low:.10g}": values < low, f"{axis} > {high:.10g}": values > high}

@@ -1,3 +1,6 @@
+import tracemalloc
+from unittest import mock
+
 import laspy
 import numpy as np
 import pytest
@@ -5,6 +8,7 @@ import pytest
 import pointasnl_tf as pa
 from pointasnl_tf.clouds import Files, PointCloud
 from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
+from pointasnl_tf.tasks import labeling
 from pointasnl_tf.tasks.files.tiles import Tiles
 from support.scans import MAP_ORIGIN, street, write_street
 from support.toy_scenes import ToySegmenter
@@ -101,8 +105,8 @@ def test_border_points_see_the_adjoining_tiles_only(task, tmp_path, monkeypatch)
     for seed, (name, corner) in enumerate(corners.items()):
         write_street(tmp_path / f"{name}.laz", seed, corner)
     files, seen = Files.find(tmp_path), []
-    tiles, labeling = Tiles(task, files), task.labeling
-    monkeypatch.setattr(type(task), "labeling", lambda _, cloud, votes: seen.append(cloud) or labeling(cloud, votes))
+    tiles, label = Tiles(task, files), task.labeling
+    monkeypatch.setattr(type(task), "labeling", lambda _, cloud, votes, **__: seen.append(cloud) or label(cloud, votes))
     assert tiles.neighbors(0) == [1, 2] and tiles.neighbors(3) == []
 
     assert (tiles.labeling(0, files[0]).ids[: len(STREET)] == STREET.labels).mean() > 0.99
@@ -121,3 +125,25 @@ def test_scoring_translates_ids_and_names_what_it_leaves_out(task, tmp_path, cap
     assert "10 points with the ids 30" in caplog.text
     with pytest.raises(ValueError, match="--label_map"):
         pa.tasks.score_files(task, path)
+
+
+def test_ten_million_points_take_memory_in_proportion_and_show_progress(tmp_path, monkeypatch):
+    network, classes = ToySegmenter(2, 0), pa.tasks.ClassTable(["low", "high"])
+    network.head.set_weights([np.array([[0, 0], [0, 0], [-1, 1]]), np.array([0, -2])])
+    task = pa.tasks.SceneSegmenter(network, classes, GridCrops(1.0, 4096), Encoding())
+    rows = np.arange(10_000_000)
+    np.save(
+        tmp_path / "a.npy", np.column_stack([rows // 4000 / 4, rows % 4000 / 4, rows % 4000 // 8 % 2 * 5]).astype("f4")
+    )
+    bar = mock.MagicMock(n=0)
+    bar.__enter__.return_value = bar
+    monkeypatch.setattr(labeling, "progress_bar", lambda *arguments, **options: bar)
+
+    tracemalloc.start()
+    pa.tasks.predict_files(task, tmp_path / "a.npy", tmp_path / "b.npy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    result = np.load(tmp_path / "b.npy", mmap_mode="r")
+    assert (result[:, 3] == (result[:, 2] > 0)).all()
+    assert peak < 160 * len(rows)
+    assert bar.update.call_count > 10
