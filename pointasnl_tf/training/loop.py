@@ -30,6 +30,7 @@ class _Progress:
     best: float = -1.0
     last_step: int = 0  # As last planned, for the `length` below.
     length: list = dataclasses.field(default_factory=list)  # [epochs, max_minutes]
+    running: dict[str, float] = dataclasses.field(default_factory=dict)  # The training scores of this epoch so far.
     history: list[dict[str, float]] = dataclasses.field(default_factory=list)
 
     @property
@@ -57,6 +58,7 @@ class Loop:
         self.workers = Workers(task.distribute_strategy)
         self.folder = RunFolder(path, self.workers.is_chief)
         self.interrupts = Interrupts()
+        self.took_steps = False
         self.started = self.saved_at = time.monotonic()
 
     def restore(self) -> None:
@@ -129,6 +131,7 @@ class Loop:
         if not math.isfinite(logs["loss"]):
             raise self._diverged("The loss")
         self.progress.step += 1
+        self.progress.running, self.took_steps = logs, True
         if self.budget:
             self.budget.record_step(time.monotonic() - began)
         return logs
@@ -160,7 +163,10 @@ class Loop:
         began, progress = time.monotonic(), self.progress
         self._check_weights()
         epoch = math.ceil(progress.step / self.steps_per_epoch)
-        scores = {name: float(value) for name, value in self.task.get_metrics_result().items()}
+        scores = dict(progress.running)
+        if self.took_steps:  # Then the metrics know better: with several replicas the running scores are only means.
+            scores = {name: float(value) for name, value in self.task.get_metrics_result().items()}
+            self.task.reset_metrics()
         self.folder.log_scalars("train", progress.step, scores)
         is_best, is_last = not self.validation, progress.step >= progress.last_step
         if self.validation and (epoch % self.validate_every == 0 or is_last):
@@ -170,7 +176,6 @@ class Loop:
             is_best = validated[self.task.monitor] >= progress.best
             progress.best = max(progress.best, validated[self.task.monitor])
         progress.history.append({"epoch": epoch, "step": progress.step} | scores)
-        self.task.reset_metrics()
         progress.seconds = time.monotonic() - self.started
         if self.snapshot_gap and epoch % self.snapshot_gap == 0:
             self.folder.keep(self.task, epoch)

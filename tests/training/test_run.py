@@ -61,6 +61,17 @@ def test_a_signal_saves_within_the_epoch(tmp_path, number):
     assert saved_step(tmp_path / "latest_model.keras") == 2
 
 
+def test_a_run_that_was_stopped_in_validation_scores_that_epoch_when_it_carries_on(tmp_path):
+    task = toy_task()
+    task.score = lambda data: os.kill(os.getpid(), signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        pa.training.train(task, DATA, tmp_path / "broken", DATA, epochs=2)
+    resumed, unbroken = (
+        pa.training.train(toy_task(), DATA, tmp_path / name, DATA, epochs=2) for name in ("broken", "whole")
+    )
+    assert resumed == unbroken
+
+
 @pytest.mark.parametrize("recipe", ["release", "modern"])
 def test_the_schedule_is_fitted_to_a_time_budget(tmp_path, monkeypatch, recipe):
     clock = [0.0]
