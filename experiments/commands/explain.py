@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pointasnl_tf import clouds, tasks
 from pointasnl_tf.clouds.units import METERS_PER_UNIT
-from pointasnl_tf.experiments import file_flags
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.tasks.files.layout import reading_options
 
@@ -27,14 +26,17 @@ def define(flags: Flags) -> None:
 
 
 def run(flags: Flags) -> None:
-    path, centers, folder = flags.required("input"), file_flags.ids(flags, "centers"), Path(flags.dump_dir)
+    path, folder = flags.required("input"), Path(flags.dump_dir)
+    if not all(number.isdecimal() for number in flags.centers or ()):
+        raise ValueError(f"--centers takes whole numbers from 0, not {','.join(flags.centers)}.")
+    centers = list(map(int, flags.centers or ()))
     task = tasks.load(flags.required("model_path"))
     reading = reading_options(task, flags.given("columns", "unit"))
     cloud = clouds.read(path, columns=reading["columns"], unit=reading.get("unit"))
     explanation = tasks.explain(task, cloud, flags.level, noise=flags.noise_points, crop=flags.crop)
     explanation.draw_shift(folder / "shift.png")
     print(f"Wrote {folder / 'shift.png'}")
-    if explanation.attention is None and centers is None:
+    if explanation.attention is None and not centers:
         print("The model has no nonlocal cells, so there is no picture of their attention.")
     else:
         explanation.draw_attention(folder / "attention.png", centers or range(len(explanation.centers))[:3])

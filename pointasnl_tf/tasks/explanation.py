@@ -65,7 +65,7 @@ class Explanation:
             ]
         self._draw(path, panels)
 
-    def _draw(self, path: str | os.PathLike, panels: dict[str, list[tuple[np.ndarray, str, float, str]]]) -> None:
+    def _draw(self, path: str | os.PathLike, panels: dict[str, list[tuple[np.ndarray, str, int, str]]]) -> None:
         def view(xyz: np.ndarray) -> np.ndarray:  # A projection counts from its first row.
             return project(np.vstack([self.cloud[:1], xyz]), self.up, 25.0, -40.0)[1:, :2]
 
@@ -75,7 +75,8 @@ class Explanation:
         for number, (title, layers) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(rows, columns, number, title=title)
             for xyz, color, size, label in [(self.cloud, _GREY, 4, ""), *layers]:
-                axes.scatter(*view(xyz).T, c=color, s=size, linewidths=0, label=label)
+                x, y = view(xyz).T
+                axes.scatter(x, y, c=color, s=size, linewidths=0, label=label)
             frame(axes, view(self.cloud))
         if (key := axes.get_legend_handles_labels())[0]:
             figure.legend(*key, loc="outside lower center", ncols=3, frameon=False)

@@ -150,7 +150,7 @@ def test_a_row_that_makes_no_sense_is_refused(arguments, preset, row, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("preset", "row"), ROWS)
+@pytest.mark.parametrize(("preset", "row"), list(dict.fromkeys(QUICK_ROWS + ROWS)))
 def test_a_row_trains_saves_loads_and_exports(arguments, tmp_path, preset, row):
     one_step = ["--max_epoch=1", "--epoch_sample=2", "--batch_size=2", f"--log_dir={tmp_path}"]
     assert main(["train", *arguments(preset, row), *one_step]) == 0
