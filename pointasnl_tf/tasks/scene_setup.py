@@ -88,7 +88,7 @@ def work_out(
         "recipe": training.Recipe.named("modern", batch_size=BATCH_SIZE),
         "provenance": Provenance(settings=reading),
     }
-    settings = defaults | {"classes": classes, "cropping": cropping, "encoding": encoding} | kwargs
+    settings: dict[str, Any] = defaults | {"classes": classes, "cropping": cropping, "encoding": encoding} | kwargs
     settings["provenance"].settings["spacing"] = float(f"{scale.spacing:.3g}")
     print(describe_classes(surveys, classes, settings["class_weights"]))
     print(_describe(settings, notes, scale))

@@ -49,12 +49,12 @@ def test_a_second_prediction_keeps_the_surveyors_classes(tmp_path):
 
 @pytest.mark.parametrize(("old", "new"), [(0, 6), (3, 7)])
 def test_a_high_class_upgrades_the_format(tmp_path, caplog, old, new):
-    dimensions = {"scan_angle_rank": ROWS % 60 - 30, "withheld": ROWS % 2, "return_number": ROWS % 5}
+    dimensions = {"scan_angle_rank": ROWS % 60 - 30, "synthetic": ROWS % 2, "return_number": ROWS % 5}
     after = predicted(write_las(tmp_path / "a.laz", XYZ, old, crs="EPSG:2154", **dimensions), ROWS)
     assert f"format {old} cannot hold class 199" in caplog.text
     assert (after.point_format.id, str(after.header.version)) == (new, "1.4")
     assert after.header.global_encoding.wkt and after.header.parse_crs().to_epsg() == 2154
-    assert (after.classification == ROWS).all() and (after.withheld == ROWS % 2).all()
+    assert (after.classification == ROWS).all() and (after.synthetic == ROWS % 2).all()
     assert (after.return_number == ROWS % 5).all()
     np.testing.assert_allclose(after.scan_angle * 0.006, ROWS % 60 - 30, atol=0.003)
     np.testing.assert_allclose(after.xyz, XYZ, rtol=0, atol=1e-8)
