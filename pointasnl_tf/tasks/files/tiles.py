@@ -15,7 +15,7 @@ from pointasnl_tf.tasks.setup.scale import crop_reach
 from pointasnl_tf.training import progress_bar
 
 _MAX_OVERLAP = 0.25  # Of the smaller tile. Scans that each have their own origin overlap by far more.
-_MAX_GAP = 0.25  # Of the reach of context.
+_SLIGHT_OVERLAP = 0.25  # Of the reach of context.
 _CACHED_RIMS = 16
 _METERS_PER_DEGREE = 111_320
 
@@ -60,7 +60,7 @@ class Tiles:
         (low, high), (lows, highs) = self.bounds[index], self.bounds.transpose(1, 0, 2)
         shared = np.minimum(high, highs) - np.maximum(low, lows)  # Negative across a gap.
         smaller = np.minimum((high - low).prod(), (highs - lows).prod(axis=1))
-        touches = (shared >= -_MAX_GAP * self._reach(index)).all(axis=1)
+        touches = (shared > -self._reach(index)).all(axis=1)
         adjoins = touches & (shared.clip(0).prod(axis=1) < _MAX_OVERLAP * smaller)
         return [other for other in np.flatnonzero(adjoins).tolist() if self._unit(other) == self._unit(index)]
 
@@ -84,7 +84,7 @@ class Tiles:
     def _is_overlapped(self, index: int) -> bool:
         others = self.bounds[self.neighbors(index)]
         shared = np.minimum(self.bounds[index, 1], others[:, 1]) - np.maximum(self.bounds[index, 0], others[:, 0])
-        return bool((shared.min(axis=1) > _MAX_GAP * self._reach(index)).any())
+        return bool((shared.min(axis=1) > _SLIGHT_OVERLAP * self._reach(index)).any())
 
 
 def _bounds(xyz: np.ndarray) -> np.ndarray:

@@ -101,7 +101,7 @@ def test_outputs_that_would_lose_data_are_refused(task, tmp_path, input, output,
 
 
 def test_border_points_see_the_adjoining_tiles_only(task, tmp_path, monkeypatch):
-    corners = {"a": (0, 0), "b": (20, 0), "c": (-1, 17), "far": (100, 0), "same": (1, 1)}
+    corners = {"a": (0, 0), "b": (21, 0), "c": (-1, 17), "far": (100, 0), "same": (1, 1)}
     for seed, (name, corner) in enumerate(corners.items()):
         write_street(tmp_path / f"{name}.laz", seed, corner)
     files, seen = Files.find(tmp_path), []
