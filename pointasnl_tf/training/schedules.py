@@ -52,14 +52,19 @@ class StepDecay(Schedule):
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class CosineDecay(Schedule):
-    """Half a cosine from `learning_rate` to a hundredth of it over `steps`, with a constant momentum of 0.9."""
+    """Half a cosine from `learning_rate` to a hundredth of it over `steps`.
+
+    The momentum is 0.9. In the last 15% of a run the weights hardly move, so it rises to average more batches.
+    """
 
     def __call__(self, step: tf.Tensor | int) -> tf.Tensor:
         done = tf.cast(tf.minimum(tf.cast(step, tf.float64) / self.steps, 1), tf.float32)
         return self.learning_rate * (0.01 + 0.99 * (1 + tf.cos(math.pi * done)) / 2)
 
     def momentum(self, step: int) -> float:
-        return 0.9
+        steps = float(self.steps)
+        batches = min(max(steps // 25, 10), 50) if step >= 0.85 * steps else 10
+        return 1 - 1 / batches
 
 
 class MomentumScheduler(keras.callbacks.Callback):

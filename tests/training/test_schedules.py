@@ -35,3 +35,9 @@ def test_the_cosine_spans_the_epochs_given_to_fit():
 def test_a_bad_recipe_is_refused_by_name(change):
     with pytest.raises(ValueError, match=next(iter(change))):
         training.Recipe.named("release", **change)
+
+
+@pytest.mark.parametrize(("steps", "last"), [(100, 0.9), (500, 0.95), (100_000, 0.98)])
+def test_the_end_of_a_cosine_averages_as_many_batches_as_it_has_time_for(steps, last):
+    schedule = training.CosineDecay(0.002, steps)
+    assert [schedule.momentum(step) for step in (0, int(0.8 * steps), steps - 1)] == pytest.approx([0.9, 0.9, last])
