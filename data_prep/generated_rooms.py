@@ -43,7 +43,7 @@ def _place(
 ) -> list[Piece]:
     """The group at a free spot, whose outline joins those `taken`, or nothing if no spot is found."""
     for _ in range(100):
-        side = random.integers(4)
+        side = int(random.integers(4))
         turned = [(name, _turn(corners, side * np.pi / 2 if at_wall else side + len(taken))) for name, corners in group]
         flat = np.concatenate([corners[..., :2].reshape(-1, 2) for _, corners in turned])
         least, most = _GAP - flat.min(axis=0), size - _GAP - flat.max(axis=0)

@@ -13,7 +13,7 @@ from pointasnl_tf.tasks import ClassTable
 _NAMES = "ceiling floor wall beam column window door table chair sofa bookcase board clutter"
 
 
-class S3dis(SceneBuilder, skip_registration=True):
+class S3dis(SceneBuilder):
     """A scene is a room, such as `Area_5/office_1`. Area 5 is the test split unless other scenes are named."""
 
     ORIGIN = (
@@ -54,5 +54,5 @@ class S3dis(SceneBuilder, skip_registration=True):
                 raise ValueError(f"{path} must hold rows of x y z r g b, but has {objects[-1].shape[1]} columns.")
             labels.append(self.classes.names.index("clutter" if name == "stairs" else name))
         rows = np.concatenate(objects)
-        label = np.repeat(np.uint8(labels), [len(points) for points in objects])
+        label = np.repeat(np.array(labels, np.uint8), [len(points) for points in objects])
         return {"name": source.name, "xyz": rows[:, :3], "color": rows[:, 3:].astype(np.uint8), "label": label}

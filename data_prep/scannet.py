@@ -25,7 +25,7 @@ _SAMPLE_SPACING, _THINNED_SPACING = 0.003, 0.01
 _FACES_AT_ONCE = 2000
 
 
-class Scannet(SceneBuilder, skip_registration=True):
+class Scannet(SceneBuilder):
     """A scene is a scan, such as `scene0000_00`: its mesh's vertices, with NYU40 ids.
 
     Args:
@@ -87,7 +87,7 @@ class Scannet(SceneBuilder, skip_registration=True):
         if annotated and len(annotated[0]) != len(mesh):
             raise ValueError(f"{source.files[1]} has {len(annotated[0]):,} labels for {len(mesh):,} vertices.")
         mesh = mesh.with_fields(label=annotated[0].labels if annotated else np.zeros(len(mesh), np.int64))
-        parts = [(mesh.xyz, mesh.features(clouds.COLOR), mesh.labels)]
+        parts: list[tuple[np.ndarray, ...]] = [(mesh.xyz, mesh.features(clouds.COLOR), mesh.labels)]
         if self.settings["surface"]:
             parts.append(_surface(mesh))
         xyz, color, label = map(np.concatenate, zip(*parts, strict=True))

@@ -19,7 +19,7 @@ from pointasnl_tf.tasks import ClassTable
 from pointasnl_tf.training import Scores
 
 
-class SceneBuilder(Builder, skip_registration=True):
+class SceneBuilder(Builder):
     """Examples are `PointCloud`s in metres, with the benchmark's own ids as `label` unless they are test scenes.
 
     Records are kept by area or sequence, so that every choice of splits shares them. `load` takes "train",
@@ -48,7 +48,8 @@ class SceneBuilder(Builder, skip_registration=True):
             raise ValueError(f"{self.name} has no areas. Name the scenes to score with --test_scenes.")
         if areas:
             choice["test_scenes"] = [*choice.get("test_scenes", ()), *map(self.AREA_NAME.format, areas)]
-        self.choice = SplitChoice(**{"report": self.REPORTED} | choice)
+        choice.setdefault("report", self.REPORTED)
+        self.choice = SplitChoice(**choice)
         super().__init__(source, prepared_dir, **settings or {})
         self.names = [source.name for sources in self.sources.values() for source in sources]
 

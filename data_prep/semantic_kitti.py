@@ -36,7 +36,7 @@ _RAW_IDS = {
 _SEQUENCES = {"train": (0, 1, 2, 3, 4, 5, 6, 7, 9, 10), "validation": (8,), "test": range(11, 22)}
 
 
-class SemanticKitti(SceneBuilder, skip_registration=True):
+class SemanticKitti(SceneBuilder):
     """A scene is a scan, such as `08/000123`, in the sensor's frame and with its remission as `intensity`."""
 
     ORIGIN = (

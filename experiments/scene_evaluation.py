@@ -26,8 +26,8 @@ def evaluate_scenes(
     if seen and workers.is_chief:
         print(f"The model was trained or chosen on {len(seen)} of these {len(data)} scenes, which flatters its scores.")
     by_point, by_voxel = np.zeros((2, count, count), np.int64)
-    share = workers.share(data)
-    for name, cloud in zip(share.names, training.progress_bar(share, "labelling", "scene"), strict=True):
+    share = training.progress_bar(workers.share(data), "labelling", "scene")
+    for name, cloud in zip(workers.share(data.names), share, strict=True):
         answers = task.labeling(cloud, num_votes)
         source.write_submission(folder / "submission", name, answers.ids[~context_rows(cloud)])
         if name == data.names[0]:

@@ -16,7 +16,7 @@ from pointasnl_tf.experiments.benchmarks import inputs
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process, peak_gigabytes
 from pointasnl_tf.experiments.benchmarks.stopwatch import median_seconds
 from pointasnl_tf.ops.form import Form
-from pointasnl_tf.pipelines import Encoding, GridCrops
+from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
 
 SIZES: dict[Form, tuple[int, ...]] = {"compiled": (1_000_000, 10_000_000), "portable": (250_000, 1_000_000)}
 CELL_SIZE = 0.04
@@ -45,7 +45,7 @@ def _sweep() -> str:
 
 def _terrain(form: Form, size: int) -> str:
     """Hills with a point in nearly every cell, which is the most work and memory that a point can cost."""
-    task, random = _task(GridCrops(CELL_SIZE), Encoding(pa.clouds.COLOR)), np.random.default_rng(0)
+    task, random = _task(GridCrops(CELL_SIZE), Encoding(tuple(map(Feature, pa.clouds.COLOR)))), np.random.default_rng(0)
     xyz = np.empty((size, 3))
     xyz[:, 0], xyz[:, 1] = np.divmod(random.permutation(size), round(size**0.5))
     xyz[:, 2] = 10 * np.sin(xyz[:, 0] / 50) * np.cos(xyz[:, 1] / 70)

@@ -30,14 +30,15 @@ def run(flags: Flags) -> None:
     areas = [int(area.removeprefix("Area_")) for area in scenes.builder(flags, "s3dis").sources]
     if len(areas) < 2:
         raise ValueError(f"{flags.data} holds only Area_{areas[0]}, which leaves nothing to train on.")
-    workers, folds = training.Workers(common.strategy(flags)), {}
+    workers = training.Workers(common.strategy(flags))
+    folds: dict[int, training.Scores] = {}
     for area in areas:
         folder = Path(flags.log_dir, f"area_{area}")
         print(f"Fold {len(folds) + 1} of {len(areas)}: Area_{area} is held out.")
         train.run(_fold_flags(flags, area, folder))
         source = scenes.builder(flags, "s3dis", test_area=area)
         folds[area] = evaluate_scenes(tasks.load(folder), source, "test", workers, folder / "scores", flags.num_votes)
-    pooled = training.Scores(sum(fold.confusion for fold in folds.values()), source.classes.names)
+    pooled = training.Scores(np.sum([fold.confusion for fold in folds.values()], axis=0), source.classes.names)
     if workers.is_chief:
         each = {f"Area_{area}": fold.summary() for area, fold in folds.items()}
         mean = float(np.mean([fold.mean_iou for fold in folds.values()]))

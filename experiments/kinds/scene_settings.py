@@ -18,6 +18,7 @@ def task_settings(flags: Flags, recipe: str) -> dict[str, Any]:
     cropping = _grid(flags, is_lidar, is_modern) if uses_grid(flags, recipe) else _blocks(flags, is_lidar)
     is_grid = isinstance(cropping, GridCrops)
     frame = "sensor" if is_lidar else "floor" if is_modern else "center" if is_grid else "unit_ball"
+    names: tuple[str, ...]
     if is_lidar:
         names, offset, scale = ("intensity",) if flags.with_remission else (), 0.3, 5.0
     else:
@@ -40,7 +41,8 @@ def network_settings(flags: Flags, cropping: Cropping, encoding: Encoding) -> di
 
 def _blocks(flags: Flags, is_lidar: bool) -> Blocks:
     given = flags.given(size="block_size", context="block_context", num_points="num_point")
-    return Blocks(**({"size": 10.0} if is_lidar else {"min_occupancy": 0.02}) | given)
+    settings: dict[str, Any] = {"size": 10.0} if is_lidar else {"min_occupancy": 0.02}
+    return Blocks(**settings | given)
 
 
 def _grid(flags: Flags, is_lidar: bool, is_modern: bool) -> GridCrops:

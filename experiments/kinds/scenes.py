@@ -55,7 +55,7 @@ def training(flags: Flags) -> common.Setup:
     task.provenance.settings = {"splits": choice, "seen": source.splits["train"] + source.splits["holdout"]}
     task.provenance.settings |= flags.given("voxel_size")
     task.scratch_dir = source.data_dir_root
-    options = {"epoch_samples": max(len(data), _MIN_MODERN_EPOCH)} if recipe.name == "modern" else {}
+    options: dict[str, Any] = {"epoch_samples": max(len(data), _MIN_MODERN_EPOCH)} if recipe.name == "modern" else {}
     return common.Setup(task, data, holdout, options)
 
 
@@ -79,7 +79,7 @@ def evaluate(flags: Flags, task: pa.tasks.Task, data_set: str, workers: pa.train
     source = builder(flags, data_set, isinstance(task.cropping, pa.pipelines.GridCrops), **choice)
     if "voting" in flags.typed:
         task.voting = flags.voting
-    options = {"voxel_size": task.provenance.settings.get("voxel_size")}
+    options: dict[str, Any] = {"voxel_size": task.provenance.settings.get("voxel_size")}
     options |= flags.given("num_votes", "voxel_size", "dump_dir")
     flags.refuse_unread()
     evaluate_scenes(task, source, split, workers, **options)

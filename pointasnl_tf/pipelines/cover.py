@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.ops import grid_subsample
@@ -101,7 +102,10 @@ def _append(found: Crops, window: Window, center: tf.Tensor, num_points: int, vo
     """Cuts a window into shuffled crops, and fills the last with points from the first."""
     size, number = tf.size(window.rows), found.rows.size()
     count = (size + num_points - 1) // num_points
-    order = permutation(size, seed_for(vote, number, "cover"))
+    fixed_order = np.random.RandomState(0).permutation(num_points).astype(np.int32)  # This generator never changes.
+    order = tf.cond(
+        size == num_points, lambda: tf.constant(fixed_order), lambda: permutation(size, seed_for(vote, number, "cover"))
+    )  # Most round windows are exactly one crop, and need no sort of their own.
     picks = tf.reshape(tf.gather(order, tf.range(count * num_points) % size), [-1, num_points])
     crops = (tf.gather(window.rows, picks), tf.gather(window.weights, picks), tf.tile(center[None], [count, 1]))
     places = number + tf.range(count)

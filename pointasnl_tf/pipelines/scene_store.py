@@ -23,7 +23,7 @@ class SceneStore:
         folder: Where the files lie, by default the system's temporary folder. They take 16 + 4 C bytes a point.
     """
 
-    def __init__(self, scenes: Iterable[Scene], folder: str | os.PathLike | None = None) -> None:
+    def __init__(self, scenes: Iterable[Scene], folder: str | os.PathLike[str] | None = None) -> None:
         shapes = []
         with contextlib.ExitStack() as stack:
             files = [stack.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in range(4)]
@@ -50,7 +50,7 @@ class SceneStore:
         return Scene(index, self._features, self._labels)
 
 
-def _write(file: IO[bytes], array: np.ndarray, folder: str | os.PathLike | None) -> None:
+def _write(file: IO[bytes], array: np.ndarray, folder: str | os.PathLike[str] | None) -> None:
     try:
         file.write(array.tobytes())
         file.flush()

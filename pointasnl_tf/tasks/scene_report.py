@@ -1,6 +1,7 @@
 """Ways to look at one labelled scene."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def write_comparison(
     figure = Figure(figsize=(4.5 * len(panels) + 2, 4.6), layout="constrained")
     names = dict(zip(ids.tolist(), (*classes.names, "unlabelled"), strict=True))
     for axes, by in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-        style = {"class_names": names, "ignore_labels": [classes.unlabeled_id], "elevation": 62.0}
+        style: dict[str, Any] = {"class_names": names, "ignore_labels": [classes.unlabeled_id], "elevation": 62.0}
         clouds.draw(shown, by, ax=axes, title=titles[by], legend=by != "prediction" or len(panels) == 1, **style)
     with clouds.atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=dpi)
@@ -37,5 +38,7 @@ def write_comparison(
 def voxel_confusion(xyz: np.ndarray, truth: np.ndarray, predicted: np.ndarray, size: float, count: int) -> np.ndarray:
     """The confusion matrix of `count` classes over voxels, each with the majority of its points' class indices."""
     scored = (truth >= 0) & (predicted >= 0)
-    majorities = (ops.grid_subsample(xyz[scored], size, labels=labels[scored]).labels for labels in (truth, predicted))
-    return confusion_matrix(*map(np.asarray, majorities), num_classes=count)
+    of_truth, of_predicted = (
+        ops.grid_subsample(xyz[scored], size, labels=labels[scored]).labels for labels in (truth, predicted)
+    )
+    return confusion_matrix(np.asarray(of_truth), np.asarray(of_predicted), count)

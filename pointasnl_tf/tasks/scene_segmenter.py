@@ -150,7 +150,7 @@ class SceneSegmenter(Task):
     def _vote(
         self, scene: Scene, rows: tf.Tensor, num_votes: Any, with_probabilities: Any, job: tf.Tensor | None = None
     ) -> Answers:
-        network = functools.partial(self, training=False)
+        network = functools.partial(self.__call__, training=False)
         progress = None if job is None else functools.partial(report, job)
         voter = Voter(network, len(self.classes), self.cropping, self.encoding, self.voting, progress)
         return voter(scene, rows, num_votes, with_probabilities)
@@ -216,5 +216,5 @@ def _tensor(arrays: Sequence[np.ndarray]) -> tf.Tensor:
     return tf.concat(list(map(tf.convert_to_tensor, arrays)), axis=0)
 
 
-def _concrete(function: Callable, *specs: Any) -> Callable:
+def _concrete(function: Callable, *specs: Any) -> tf.types.experimental.ConcreteFunction:
     return tf.function(lambda *arguments: function(*arguments), autograph=False).get_concrete_function(*specs)
