@@ -115,9 +115,8 @@ def main(filters: Sequence[str] = ()) -> None:
 
     rate = statistics.median(on.matrix_gflops for _, _, on, _, _ in results)
     print(f"Networks on {cores()} cores with {ops.instruction_set()}. NumPy's matrix rate is {rate:.0f} GFLOP/s.\n")
-    print(
-        "| Network, batch | Call | ms | oneDNN off | Portable | Release | Speed-up | Matrix rate | Peak GB | First call, s | Weights |"
-    )
+    times = "ms | oneDNN off | Portable | Release"
+    print(f"| Network, batch | Call | {times} | Speed-up | Matrix rate | Peak GB | First call, s | Weights |")
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
     for row, train, on, off, portable in results:
         release = (row.release[train] or 0) * RELEASE_GFLOPS / rate
