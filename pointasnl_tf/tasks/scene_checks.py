@@ -50,13 +50,17 @@ def checked(cloud: PointCloud, cell_size: float, encoding: Encoding, settings: M
     return cloud
 
 
-def usable(cloud: PointCloud, default_unit: str | None = None) -> PointCloud:
-    """The cloud in metres, with NaN as the position of each point that LAS calls withheld."""
+def usable(cloud: PointCloud, default_unit: str | None = None, beside: PointCloud | None = None) -> PointCloud:
+    """The cloud in metres, with NaN as the position of each point that LAS calls withheld.
+
+    Degrees go onto the same map as those of the cloud `beside` it.
+    """
     cloud = copy.copy(cloud)
     cloud.unit = cloud.unit or (Unit.named(default_unit) if default_unit else None)
-    if "withheld" in cloud and cloud["withheld"].any():
-        cloud.xyz = np.where(cloud["withheld"][:, None], np.nan, cloud.xyz)
-    return cloud.in_meters()
+    cloud.xyz = _without_withheld(cloud)
+    if beside is None or cloud.unit is None or cloud.unit.horizontal is not None:
+        return cloud.in_meters()
+    return cloud.in_meters(np.nanmedian(_without_withheld(beside)[:, :2], axis=0))
 
 
 def refuse_degrees(cloud: PointCloud) -> None:
@@ -66,6 +70,12 @@ def refuse_degrees(cloud: PointCloud) -> None:
         *flat, height = _extent(sample)
         if max(flat) < min(height / 100, 1):
             raise ValueError(f"{cloud.name} is {max(flat):.2g} wide and {height:.2g} high: degrees? {_UNIT_ADVICE}")
+
+
+def _without_withheld(cloud: PointCloud) -> np.ndarray:
+    if "withheld" in cloud and cloud["withheld"].any():
+        return np.where(cloud["withheld"][:, None], np.nan, cloud.xyz)
+    return cloud.xyz
 
 
 def _extent(sample: np.ndarray) -> np.ndarray:

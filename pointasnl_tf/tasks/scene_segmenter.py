@@ -93,9 +93,10 @@ class SceneSegmenter(Task):
         """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
         if num_votes < 1:
             raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
-        cloud = self._cloud(cloud)
+        raw = self._read(cloud)
+        cloud = self._cloud(raw)
         unit = self.provenance.settings.get("unit")
-        parts = [cloud, *(scene_checks.usable(self._read(part), unit) for part in context)]
+        parts = [cloud, *(scene_checks.usable(self._read(part), unit, beside=raw) for part in context)]
         lay_out, vote = self._graphs(is_compiled(tf.constant(0.0)))
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
         scene, rows = lay_out(

@@ -101,3 +101,10 @@ def test_a_subfolder_for_each_class_trains_a_classifier(tmp_path, monkeypatch):
     rows = list(csv.DictReader((tmp_path / "classes.csv").read_text().splitlines()))
     assert len(rows) == 45 and {row["class"] for row in rows} == {"ball", "'=disc", "rod"}
     assert np.mean([row["file"].startswith(row["class"]) for row in rows]) > 0.9
+
+
+def test_fine_tuning_trains_on_from_another_run(run, tmp_path, capsys):
+    flags = f"--pretrain_dir {run}/run --class_names 6:block --num_point 512 --epoch_sample 16 {QUICK}"
+    assert pointasnl(f"train --data {run}/tiles --log_dir {tmp_path} {flags}") == 0
+    assert "Outputs kept for the classes" in capsys.readouterr().out
+    assert pa.tasks.load(tmp_path).classes == pa.tasks.load(run / "run").classes

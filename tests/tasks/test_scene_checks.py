@@ -1,8 +1,11 @@
 import keras
+import numpy as np
 import pytest
 
 import pointasnl_tf as pa
 from pointasnl_tf.clouds import PointCloud
+from pointasnl_tf.clouds.units import Unit
+from pointasnl_tf.tasks.scene_checks import usable
 from support.scans import MAP_ORIGIN, street, write_las
 from support.toy_scenes import ToySegmenter
 
@@ -54,3 +57,14 @@ def test_a_real_file_in_degrees(task, real_data):
     cloud.unit = None
     with pytest.raises(ValueError, match="--unit"):
         task.label(cloud)
+
+
+def test_context_in_degrees_lies_where_it_does_in_metres(task):
+    whole = street(7)
+    whole.xyz = whole.xyz / (111_320, 110_574, 1)  # At the equator.
+    whole.unit = Unit.named("deg")
+    west = whole.xyz[:, 0] < np.median(whole.xyz[:, 0])
+    tile, neighbor = whole.select(west), whole.select(~west)
+    tile.unit = neighbor.unit = whole.unit
+    assert usable(neighbor, beside=tile).xyz[:, 0].min() >= usable(tile).xyz[:, 0].max()
+    assert len(task.label(tile, context=[neighbor])) == len(tile)
