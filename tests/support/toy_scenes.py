@@ -22,6 +22,9 @@ class ToySegmenter(keras.Model):
         self.head = keras.layers.Dense(num_classes)
         self(tf.zeros([1, 4, 3 + feature_channels]))
 
+    def compute_output_shape(self, inputs_shape):
+        return (*inputs_shape[:2], self.num_classes)
+
     def call(self, inputs, training=False):
         return self.head(inputs)
 

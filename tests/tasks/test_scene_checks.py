@@ -60,8 +60,7 @@ def test_a_real_file_in_degrees(task, real_data):
 
 
 def test_context_in_degrees_lies_where_it_does_in_metres(task):
-    whole = street(7)
-    whole.xyz = whole.xyz / (111_320, 110_574, 1)  # At the equator.
+    whole = moved(LOCAL / (111_320, 110_574, 1))  # At the equator.
     whole.unit = Unit.named("deg")
     west = whole.xyz[:, 0] < np.median(whole.xyz[:, 0])
     tile, neighbor = whole.select(west), whole.select(~west)
