@@ -36,7 +36,7 @@ def tensor(dtype: type, *inner_shape: int) -> tfds.features.Tensor:
     return tfds.features.Tensor(shape=(None, *inner_shape), dtype=dtype, encoding="bytes")
 
 
-class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Converts a data set, as downloaded, into records that are quick to read.
 
     A subclass defines `features`, `find`, `read` and `decode`, and raises `VERSION` when its records change.
@@ -64,6 +64,10 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             raise ValueError(f"{source} holds no {self.name} data. {self.ORIGIN}")
         root = Path(prepared_dir or platformdirs.user_cache_path("pointasnl")).expanduser()
         super().__init__(data_dir=root / f"{self.name}-{self._key()}")
+
+    def __init_subclass__(cls, skip_registration: bool = True) -> None:
+        """Ours are made directly. Under their names they would clash with tensorflow-datasets' own."""
+        super().__init_subclass__(skip_registration=skip_registration)
 
     @abc.abstractmethod
     def features(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from pointasnl_tf.tasks import ClassTable
 SPLITS = ("train", "test")
 
 
-class _ModelNet(Builder, skip_registration=True):
+class _ModelNet(Builder):
     """Examples are (PointCloud, class id), with y up, and with normals if the source has them.
 
     Args:
@@ -134,11 +134,11 @@ def _open_hdf5(path: Path) -> Iterator[h5py.File]:
         raise ValueError(f"{path} is no ModelNet HDF5 file: {error}") from error
 
 
-class Modelnet10(_ModelNet, skip_registration=True):
+class Modelnet10(_ModelNet):
     classes = ClassTable("bathtub bed chair desk dresser monitor night_stand sofa table toilet".split())  # noqa: SIM905
 
 
-class Modelnet40(_ModelNet, skip_registration=True):
+class Modelnet40(_ModelNet):
     classes = ClassTable(
         "airplane bathtub bed bench bookshelf bottle bowl car chair cone cup curtain desk door dresser flower_pot "  # noqa: SIM905
         "glass_box guitar keyboard lamp laptop mantel monitor night_stand person piano plant radio range_hood sink "

@@ -36,7 +36,7 @@ class Prepared(Sequence):
 
     def select(self, indices: Iterable[int]) -> "Prepared":
         indices = list(indices)
-        names, readers = ([items[index] for index in indices] for items in (self.names, self._readers))
+        names, readers = [self.names[index] for index in indices], [self._readers[index] for index in indices]
         return Prepared(names, readers, self.classes, self.up)
 
 

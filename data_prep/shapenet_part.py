@@ -40,7 +40,7 @@ def _part_ids() -> dict[str, tuple[int, ...]]:
     return {name: tuple(itertools.islice(ids, count)) for name, count in _CATEGORIES.values()}
 
 
-class ShapenetPart(Builder, skip_registration=True):
+class ShapenetPart(Builder):
     """Examples are (PointCloud with part ids 0 to 49 as labels, category name), with normals if the source has them.
 
     Args:

@@ -43,7 +43,8 @@ def main(arguments: Sequence[str] = ()) -> None:
 def _untrained_model(folder: str) -> str:
     keras.utils.set_random_seed(0)
     network, classes = pa.models.DeepPointASNLSegmenter(13), list("abcdefghijklm")
-    task = pa.tasks.SceneSegmenter(network, classes, pa.pipelines.GridCrops(), pa.pipelines.Encoding(pa.clouds.COLOR))
+    encoding = pa.pipelines.Encoding(tuple(map(pa.pipelines.Feature, pa.clouds.COLOR)))
+    task = pa.tasks.SceneSegmenter(network, classes, pa.pipelines.GridCrops(), encoding)
     task.save(path := f"{folder}/model.keras")
     return path
 

@@ -83,7 +83,7 @@ def _write_requests(task: Any, signatures: dict[str, Any], folder: Path) -> None
     points = task.example_points()[None]
     features = np.ones((*points.shape[:2], len(task.features)))
     values = {"points": points, "features": features, "meters_per_unit": [1], "color_range": [DEFAULT_COLOR_RANGE]}
-    values["inputs"] = np.concatenate([points, features], axis=-1)
+    values["inputs"] = np.pad(points, [(0, 0), (0, 0), (0, signatures["network"].inputs[0].shape[2] - 3)])
     with tf.io.TFRecordWriter(str(folder / "tf_serving_warmup_requests")) as writer:
         for name, function in signatures.items():
             specs = tf.nest.flatten(function.structured_input_signature)

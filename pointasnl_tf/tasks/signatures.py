@@ -17,6 +17,7 @@ DEFAULT_COLOR_RANGE = 255.0
 def trace_signatures(task: Any, num_votes: int) -> dict[str, Any]:
     """Concrete functions by signature name, on whichever form of the ops is in use."""
     width = len(task.features)
+    network_width = 3 + (task.encoding.channels if hasattr(task, "encoding") else width)  # An encoding adds heights.
     cloud = [tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, width], tf.float32)]
     predict = tf.function(lambda points, features: task.predict_points(points, features, num_votes), autograph=False)
     predict = predict.get_concrete_function(*cloud)
@@ -35,7 +36,7 @@ def trace_signatures(task: Any, num_votes: int) -> dict[str, Any]:
         return _answer(task, predict, ("labels", "probabilities"), **request)
 
     def network(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        inputs = _checked(inputs, [-1, -1, 3 + width], f"inputs must have shape (clouds, points, {3 + width})")
+        inputs = _checked(inputs, [-1, -1, network_width], f"inputs must have shape (clouds, points, {network_width})")
         usable = (tf.size(inputs) > 0) & tf.reduce_all(tf.math.is_finite(inputs))
         inputs = _after(usable, inputs, "inputs must hold at least one point, and only finite numbers")
         return {"logits": tf.cast(task(inputs, training=False), tf.float32)}
@@ -45,7 +46,7 @@ def trace_signatures(task: Any, num_votes: int) -> dict[str, Any]:
         "probabilities": _trace(probabilities, plain),
         "labels_with_units": _trace(labels, plain | units),
         "probabilities_with_units": _trace(probabilities, plain | units),
-        "network": _trace(network, {"inputs": tf.TensorSpec([None, None, 3 + width], tf.float32)}),
+        "network": _trace(network, {"inputs": tf.TensorSpec([None, None, network_width], tf.float32)}),
     }
 
 

@@ -18,6 +18,7 @@ from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.export import export
 from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE
 from pointasnl_tf.training.distribution import MultiWorkerModel
+from pointasnl_tf.training.repeatable import in_fixed_order
 
 FORMAT_VERSION = 1
 
@@ -49,6 +50,7 @@ class Task(MultiWorkerModel):
     """
 
     monitor: ClassVar[str] = "mean_iou"  # The score that picks the best model.
+    train_function: Any
 
     def __init__(
         self,
@@ -160,6 +162,14 @@ class Task(MultiWorkerModel):
         if self.schedule:
             kwargs["callbacks"] = [training.MomentumScheduler(self.schedule), *(kwargs.get("callbacks") or [])]
         return super().fit(x, y, epochs=epochs, **{"shuffle": False} | kwargs)
+
+    def make_train_function(self, force: bool = False) -> None:
+        """Keras's, and on one CPU device repeatable bit for bit."""
+        if self.train_function is not None and not force:
+            return
+        super().make_train_function(force)
+        if self.distribute_strategy.num_replicas_in_sync == 1 and not tf.config.get_visible_devices("GPU"):
+            self.train_function = in_fixed_order()(self.train_function)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         """Keras's `predict`, on batches from `dataset`."""

@@ -66,7 +66,9 @@ class Workers:
 
     def pool(self, scores: Scores) -> Scores:
         """The scores of all workers' shares together."""
-        sums = {name: self.sum(value) for name, value in vars(scores).items() if isinstance(value, np.ndarray)}
+        sums: dict[str, Any] = {
+            name: self.sum(value) for name, value in vars(scores).items() if isinstance(value, np.ndarray)
+        }
         return dataclasses.replace(scores, **sums)
 
     def batches(self, stream: SampleStream, batch_size: int, start: int) -> tf.data.Dataset:

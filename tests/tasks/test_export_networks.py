@@ -25,7 +25,7 @@ def grid_segmenter():
 
 
 def block_segmenter():
-    return toy_segmenter(BLOCKS)
+    return toy_segmenter(BLOCKS, pa.pipelines.Encoding(pa.clouds.COLOR, height=True))
 
 
 @pytest.fixture(scope="module", params=[classifier, grid_segmenter, block_segmenter])
