@@ -37,7 +37,7 @@ sanitize: .venv/with-test
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  $(BIN)/pytest -q --capture=sys -k "not portable and not too_large" $(OP_TESTS) || exit 1; done
 
-# One wheel, installed outside the checkout, under the oldest and the newest TensorFlow.
+# One wheel, under the oldest and the newest TensorFlow.
 test-versions: .venv/installed
 	rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 	for version in 2.20 2.22; do \

@@ -19,7 +19,7 @@ class ToySegmenter(keras.Model):
     def __init__(self, num_classes=3, feature_channels=3, **kwargs):
         super().__init__()
         self.num_classes, self.feature_channels = num_classes, feature_channels
-        self.head = keras.layers.Dense(num_classes)
+        self.head = keras.layers.Dense(num_classes, name="head")
         self(tf.zeros([1, 4, 3 + feature_channels]))
 
     def compute_output_shape(self, inputs_shape):
