@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from pointasnl_tf import ops
 from pointasnl_tf.clouds import atomic_path
+from pointasnl_tf.ops.form import Form
 from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE, trace_signatures
 from pointasnl_tf.training.reports import write_json
 
@@ -31,7 +32,7 @@ Where pointasnl-tf is installed and imported, its own copy is loaded already: do
 """
 
 
-def export(task: Any, path: str | os.PathLike, form: str = "portable", num_votes: int = 1) -> Path:
+def export(task: Any, path: str | os.PathLike, form: Form = "portable", num_votes: int = 1) -> Path:
     """See `Task.export`."""
     if form not in FORMS:
         raise ValueError(f"ops must be one of {', '.join(FORMS)}, not {form!r}.")

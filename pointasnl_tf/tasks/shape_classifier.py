@@ -83,7 +83,8 @@ class ShapeClassifier(Task):
         if features is None:
             features = clouds.NORMAL if all(_has_normals(shape) for shape, _ in data) else ()
         network = models.PointASNLClassifier(num_classes=len(classes), feature_channels=len(features))
-        return cls(network, classes, features=features, **{"up": getattr(data, "up", "z")} | kwargs)
+        kwargs.setdefault("up", getattr(data, "up", "z"))
+        return cls(network, classes, features=features, **kwargs)
 
     def preprocess(self, points: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
         """One raw shape, float64 (N, 3) and float32 (N, C), as the network's input (num_points, 3 + C)."""

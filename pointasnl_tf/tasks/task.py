@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from pointasnl_tf import training
 from pointasnl_tf.clouds import COLOR, NORMAL, atomic_path
+from pointasnl_tf.ops.form import Form
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.export import export
@@ -139,7 +140,7 @@ class Task(MultiWorkerModel):
     @property
     def schedule(self) -> training.Schedule | None:
         """The schedule that the compiled optimiser follows, if it is one of ours."""
-        optimizer = getattr(self.optimizer, "inner_optimizer", self.optimizer)
+        optimizer: Any = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         return optimizer._learning_rate if isinstance(optimizer._learning_rate, training.Schedule) else None
 
     def fit(self, x: Any = None, y: Any = None, *, epochs: int = 1, **kwargs: Any) -> keras.callbacks.History:
@@ -187,7 +188,7 @@ class Task(MultiWorkerModel):
             super().save(temporary, **kwargs)
 
     def export(
-        self, filepath: str | os.PathLike, format: str = "tf_saved_model", ops: str = "portable", num_votes: int = 1
+        self, filepath: str | os.PathLike, format: str = "tf_saved_model", ops: Form = "portable", num_votes: int = 1
     ) -> Path:
         """Writes a SavedModel that labels raw points, and returns its folder.
 
