@@ -62,7 +62,7 @@ class CosineDecay(Schedule):
         return self.learning_rate * (0.01 + 0.99 * (1 + tf.cos(math.pi * done)) / 2)
 
     def momentum(self, step: int) -> float:
-        steps = float(self.steps)
+        steps = float(self.steps.numpy())
         batches = min(max(steps // 25, 10), 50) if step >= 0.85 * steps else 10
         return 1 - 1 / batches
 
