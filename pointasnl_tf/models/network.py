@@ -2,19 +2,19 @@
 
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from pointasnl_tf.layers.base import Shape
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.layers.dropout import Dropout
+from pointasnl_tf.models.repeatable import RepeatableModel
 
 
 def features_shape(channels: int) -> Shape:
     return (None, None, channels)
 
 
-class Network(Block, keras.Model):
+class Network(Block, RepeatableModel):
     """Takes (batch, points, 3 + feature_channels), positions first, and gives logits. It is built when it is made."""
 
     def __init__(

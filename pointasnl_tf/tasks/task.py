@@ -13,13 +13,13 @@ import tensorflow as tf
 
 from pointasnl_tf import training
 from pointasnl_tf.clouds import COLOR, NORMAL, atomic_path
+from pointasnl_tf.models.repeatable import RepeatableModel
 from pointasnl_tf.ops.form import Form
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.export import export
 from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE
 from pointasnl_tf.training.distribution import MultiWorkerModel
-from pointasnl_tf.training.repeatable import in_fixed_order
 
 FORMAT_VERSION = 1
 
@@ -33,7 +33,7 @@ class Provenance:
     progress: dict[str, Any] = dataclasses.field(default_factory=dict)  # What `training.train` needs to carry on.
 
 
-class Task(MultiWorkerModel):
+class Task(MultiWorkerModel, RepeatableModel):
     """A network with everything that raw data needs around it.
 
     Calling a task maps a batch from `dataset` to one logit per class. Labels in a batch are class indices, with -1
@@ -163,14 +163,6 @@ class Task(MultiWorkerModel):
         if self.schedule:
             kwargs["callbacks"] = [training.MomentumScheduler(self.schedule), *(kwargs.get("callbacks") or [])]
         return super().fit(x, y, epochs=epochs, **{"shuffle": False} | kwargs)
-
-    def make_train_function(self, force: bool = False) -> None:
-        """Keras's, and on one CPU device repeatable bit for bit."""
-        if self.train_function is not None and not force:
-            return
-        super().make_train_function(force)
-        if self.distribute_strategy.num_replicas_in_sync == 1 and not tf.config.get_visible_devices("GPU"):
-            self.train_function = in_fixed_order()(self.train_function)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         """Keras's `predict`, on batches from `dataset`."""

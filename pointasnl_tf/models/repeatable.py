@@ -1,0 +1,56 @@
+"""Running a step's ops in one fixed order on a CPU."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+
+import keras
+import tensorflow as tf
+from tensorflow.python.eager import context
+
+from pointasnl_tf.ops.form import is_compiled
+
+
+class RepeatableModel(keras.Model):
+    """A model that, on one CPU device, runs its ops one after another, each still on all cores.
+
+    Otherwise TensorFlow adds up three or more gradients in an order that depends on timing, and two runs drift apart.
+    The compiled ops also take turns anyway, so handing them between TensorFlow's threads only costs time.
+    """
+
+    train_function: Callable | None
+    predict_function: Callable | None
+
+    def make_train_function(self, force: bool = False) -> None:
+        if self.train_function is None or force:
+            super().make_train_function(force)
+            self.train_function = self._ordered(self.train_function)
+
+    def make_predict_function(self, force: bool = False) -> None:
+        if self.predict_function is None or force:
+            super().make_predict_function(force)
+            if is_compiled(tf.constant(0.0)):  # The portable form's small ops gain from running side by side.
+                self.predict_function = self._ordered(self.predict_function)
+
+    def _ordered(self, function: Callable | None) -> Callable | None:
+        on_one_cpu = self.distribute_strategy.num_replicas_in_sync == 1 and not tf.config.get_visible_devices("GPU")
+        return _in_fixed_order()(function) if function and on_one_cpu else function
+
+
+@contextlib.contextmanager
+def _in_fixed_order() -> Iterator[None]:
+    runtime = context.context()  # The memory optimiser has no public switch.
+    previous = runtime.function_call_options
+    runtime.function_call_options = _ordered_options(previous.config_proto_serialized)
+    try:
+        yield
+    finally:
+        runtime.function_call_options = previous
+
+
+@functools.cache
+def _ordered_options(serialized_config: bytes) -> context.FunctionCallOptions:
+    config = tf.compat.v1.ConfigProto.FromString(serialized_config)
+    rewrites = config.graph_options.rewrite_options
+    rewrites.memory_optimization = rewrites.NO_MEM_OPT  # It turns sums into variables that are added to in turn.
+    return context.FunctionCallOptions("SINGLE_THREADED_EXECUTOR", config)
