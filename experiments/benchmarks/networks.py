@@ -85,7 +85,7 @@ def _measure(row: Row, train: bool, form: ops.Form) -> Result:
             *shape, num_classes = network.compute_output_shape(x.shape)
             batches = tf.data.Dataset.from_tensors((x, np.random.default_rng(0).integers(num_classes, size=shape)))
             ends = [time.perf_counter()]
-            clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: ends.append(time.perf_counter()))
+            clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_, **__: ends.append(time.perf_counter()))
             network.fit(batches.repeat(8 if form == "compiled" else 3), callbacks=[clock], shuffle=False, verbose=0)
             first, seconds = ends[1] - ends[0], float(np.median(np.diff(ends[1:])))
         else:
