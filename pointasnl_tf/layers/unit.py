@@ -169,5 +169,5 @@ def _normalizing_units(model: keras.layers.Layer) -> list[Unit]:
     return [layer for layer in model._flatten_layers() if isinstance(layer, Unit) and layer.normalize]
 
 
-def _as_shapes(shapes: Any) -> list[Shape]:
+def _as_shapes(shapes: Any) -> list[Any]:
     return list(shapes) if isinstance(shapes[0], list | tuple) else [shapes]

@@ -103,7 +103,7 @@ class PointAttentionSegmenter(_AttentiveSegmenter):
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         points, features, categories = self.split(inputs)
-        skips = []
+        skips: list[tuple[tf.Tensor, ...]] = []
         for number, convolution in enumerate(self.convolutions, 1):
             if number > 4:
                 coarse_points, (points, skip, neighbors) = points, skips.pop()

@@ -35,7 +35,7 @@ def nearest(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Ten
     shape = [tf.shape(queries)[0], tf.shape(queries)[1], k]
     return tf.cond(
         tf.reduce_min(shape) > 0,
-        lambda: tf.map_fn(lambda pair: _pruned(*pair, k), (points, queries), fn_output_signature=tf.int32),
+        lambda: tf.map_fn(lambda pair: _pruned(pair[0], pair[1], k), (points, queries), fn_output_signature=tf.int32),
         lambda: tf.zeros(shape, tf.int32),
     )
 
