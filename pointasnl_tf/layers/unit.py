@@ -1,6 +1,7 @@
 """A dense map, batch normalisation and an activation."""
 
 import math
+import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,8 +31,15 @@ class HalfSquares(keras.regularizers.Regularizer):
 
 def add_kernel(layer: Layer, name: str, shape: tuple[int, int], fans: int, l2: float) -> keras.Variable:
     """Adds a Glorot-uniform kernel, given the sum of its fan-in and fan-out."""
-    limit = math.sqrt(6 / fans)
-    initializer = keras.initializers.RandomUniform(-limit, limit)
+    limit, seed = math.sqrt(6 / fans), random.getrandbits(64)  # It follows `keras.utils.set_random_seed`.
+
+    def initializer(shape: tuple[int, int], dtype: str) -> np.ndarray:
+        # In NumPy and in place, because TensorFlow's allocator would hold on to each temporary.
+        values = np.random.default_rng(seed).random(shape, np.float32)
+        values -= 0.5
+        values *= 2 * limit
+        return values.astype(dtype, copy=False)
+
     return layer.add_weight(shape, initializer, regularizer=HalfSquares(l2) if l2 else None, autocast=False, name=name)
 
 
