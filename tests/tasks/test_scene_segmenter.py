@@ -1,5 +1,6 @@
 import _thread
 import dataclasses
+import signal
 
 import keras
 import numpy as np
@@ -127,7 +128,9 @@ def test_bad_input_is_named(reader):
         reader.predict(ROWS)
 
 
-def test_ctrl_c_ends_a_long_call(reader, monkeypatch):
+def test_ctrl_c_ends_a_long_call(reader, monkeypatch, request):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     progress_bar, shares = labeling.progress_bar, []
 
     def interrupting_bar(*args, **kwargs):
