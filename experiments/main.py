@@ -1,5 +1,6 @@
 """The `pointasnl` command."""
 
+import contextlib
 import signal
 import sys
 from collections.abc import Sequence
@@ -26,7 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command, flags = COMMANDS[name], Flags(name)
     command.define(flags)
     if "--help" in rest or "-h" in rest:
-        print(f"{command.__doc__}\nFlags:\n{flags.help()}")
+        with contextlib.suppress(BrokenPipeError):  # As in `--help | head`.
+            print(f"{command.__doc__}\nFlags:\n{flags.help()}")
         return 0
     tf.get_logger().setLevel("ERROR")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that half-written outputs are removed.
