@@ -29,9 +29,6 @@ class AdaptiveSampling(Block):
         centers (batch, centers, 3) and center_features (batch, centers, 3 + channels)
     """
 
-    def __init__(self, l2: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(l2, **kwargs)
-
     def build(self, points_shape: Shape, features_shape: Any, neighbors_shape: Shape) -> None:
         channels = 3 + features_shape[-1]
         width = max(32, channels // 2)

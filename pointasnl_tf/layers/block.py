@@ -11,6 +11,12 @@ POINTS = (None, None, 3)
 NEIGHBORS = (None, None, None)
 
 
+def as_widths(widths: Sequence[int]) -> tuple[int, ...]:
+    if not widths:
+        raise ValueError("widths must hold at least one width")
+    return tuple(widths)
+
+
 class Block(Layer):
     """A layer whose sublayers share its dtype and its `l2`, the weight of sum(kernel²) / 2 in the losses."""
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from pointasnl_tf import ops
 from pointasnl_tf.layers.base import Shape, serializable
-from pointasnl_tf.layers.block import Block
+from pointasnl_tf.layers.block import Block, as_widths
 from pointasnl_tf.layers.point_conv import WEIGHT_CHANNELS, point_conv_fans
 from pointasnl_tf.layers.point_nonlocal import PointNonLocal
 from pointasnl_tf.layers.unit import add_kernel
@@ -19,9 +19,7 @@ from pointasnl_tf.ops.point_conv import interpolated_point_conv, point_conv
 class _Upsampling(Block):
     def __init__(self, widths: Sequence[int], use_nonlocal: bool = False, l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__(l2, **kwargs)
-        if not widths:
-            raise ValueError("widths must hold at least one width")
-        self.widths = tuple(widths)
+        self.widths = as_widths(widths)
         self.use_nonlocal = use_nonlocal
 
     def add_nonlocal_cell(self, coarse_features_shape: Shape, features_shape: Shape) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf.layers.base import Shape, serializable
-from pointasnl_tf.layers.block import Block
+from pointasnl_tf.layers.block import Block, as_widths
 from pointasnl_tf.ops.grouping import cloud_max
 
 
@@ -24,9 +24,7 @@ class GlobalPooling(Block):
 
     def __init__(self, widths: Sequence[int], l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__(l2, **kwargs)
-        if not widths:
-            raise ValueError("widths must hold at least one width")
-        self.widths = tuple(widths)
+        self.widths = as_widths(widths)
 
     def build(self, points_shape: Shape, features_shape: Any) -> None:
         self.mlp = self.add_units("mlp", 3 + features_shape[-1], self.widths)

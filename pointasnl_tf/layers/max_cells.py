@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf.layers.base import Shape, serializable
-from pointasnl_tf.layers.block import Block
+from pointasnl_tf.layers.block import Block, as_widths
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.edges import Edges, edge_max, edge_sums
 
@@ -14,9 +14,7 @@ from pointasnl_tf.ops.edges import Edges, edge_max, edge_sums
 class _MaxCell(Block):
     def __init__(self, widths: Sequence[int], l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__(l2, **kwargs)
-        if not widths:
-            raise ValueError("widths must hold at least one width")
-        self.widths = tuple(widths)
+        self.widths = as_widths(widths)
 
     def pool(self, edges: Edges, training: bool) -> tf.Tensor:
         """The rest of the mlp after its first unit, and the maximum."""
