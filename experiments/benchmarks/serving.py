@@ -4,9 +4,7 @@ With no arguments it times an untrained deep segmenter on floors of generated ro
 `serving.py run/best_model.keras scan.laz`, it labels those.
 """
 
-import concurrent.futures
 import functools
-import multiprocessing
 import sys
 import tempfile
 import time
@@ -19,6 +17,7 @@ import tensorflow as tf
 
 import pointasnl_tf as pa
 from pointasnl_tf.data_prep.generated_rooms import furnished_room
+from pointasnl_tf.experiments.benchmarks.memory import in_new_process, peak_gigabytes
 
 SIZES = (25_000, 250_000, 1_000_000)
 
@@ -32,8 +31,7 @@ def main(arguments: Sequence[str] = ()) -> None:
         ways |= {f"{form} export": task.export(folder, ops=form) for form in ("compiled", "portable")}
         expected: dict[int, np.ndarray] = {}
         for way, path in ways.items():
-            with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                rows = process.submit(_measure, path, task.features, files).result()
+            rows = in_new_process(_measure, path, task.features, files)
             for number, (name, labels, seconds, peak) in enumerate(rows):
                 same = np.mean(labels == expected.setdefault(number, labels))
                 cells = f"{seconds:.1f} | {1e6 * seconds / len(labels):.1f} | {peak:.1f} | {same:.3%}"
@@ -56,7 +54,7 @@ def _measure(path: Path, features: Sequence[str], files: Sequence[str]) -> list[
         if not rows:
             label(cloud.select(slice(500)))  # Tracing and graph optimisation.
         start = time.perf_counter()
-        rows.append((name, label(cloud), time.perf_counter() - start, _peak_gigabytes()))
+        rows.append((name, label(cloud), time.perf_counter() - start, peak_gigabytes()))
     return rows
 
 
@@ -91,11 +89,6 @@ def _floor_of_rooms(size: int) -> pa.clouds.PointCloud:
         parts.append(rows[np.argsort(rows[:, 0])])
     rows = np.concatenate(parts)[:size]
     return pa.clouds.PointCloud(rows[:, :3], {"color": rows[:, 3:]})
-
-
-def _peak_gigabytes() -> float:
-    """Of this process alone: `getrusage` would start from the parent's peak."""
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
 
 
 if __name__ == "__main__":
