@@ -6,6 +6,7 @@ from pointasnl_tf.layers.dropout import Dropout
 from pointasnl_tf.layers.encoder_level import EncoderLevel
 from pointasnl_tf.layers.global_pooling import GlobalPooling
 from pointasnl_tf.layers.lae_conv import LAEConv
+from pointasnl_tf.layers.local_shape import LocalShape
 from pointasnl_tf.layers.max_cells import EdgeConv, PointNetCell
 from pointasnl_tf.layers.point_conv import PointConv
 from pointasnl_tf.layers.point_nonlocal import PointNonLocal
@@ -22,6 +23,7 @@ __all__ = [
     "FeaturePropagation",
     "GlobalPooling",
     "LAEConv",
+    "LocalShape",
     "PointConv",
     "PointNetCell",
     "PointNonLocal",

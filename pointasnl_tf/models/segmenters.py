@@ -11,9 +11,9 @@ from pointasnl_tf.layers.repulsion import paper_repulsion_loss, repulsion_loss
 from pointasnl_tf.models.network import features_shape
 from pointasnl_tf.models.pointasnl import Level, PointASNL
 
-# Neighbours that adaptive sampling averages, and widths.
-_ENCODER = ((8, (32, 32, 64)), (4, (64, 64, 128)), (0, (128, 128, 256)), (0, (256, 256, 512)))
-_DECODER = ((512, 512), (256, 256), (256, 128), (128, 128, 128))
+Widths = tuple[tuple[int, ...], ...]
+
+_SHIFT_NEIGHBORS = (8, 4, 0, 0)  # How many adaptive sampling averages, at each level.
 
 
 class Segmenter(PointASNL):
@@ -31,6 +31,8 @@ class Segmenter(PointASNL):
     """
 
     strides = (8, 4, 4, 2)
+    encoder_widths: Widths = ((32, 32, 64), (64, 64, 128), (128, 128, 256), (256, 256, 512))
+    decoder_widths: Widths = ((512, 512), (256, 256), (256, 128), (128, 128, 128))
     decoder_level: type = DecoderLevel
     head_slope = 0.0
 
@@ -58,14 +60,14 @@ class Segmenter(PointASNL):
         self.repulsion = require_choice("repulsion", repulsion, ("release", "paper"))
         self.decoder_nonlocal = decoder_nonlocal
 
-        channels = [self.add_stem(), *(widths[-1] for _, widths in _ENCODER)]
+        channels = [self.add_stem(self.input_channels), *(widths[-1] for widths in self.encoder_widths)]
         self.encoder = [
-            self.add_level(f"level_{i + 1}", channels[i], widths, shift, stride=self.strides[i])
-            for i, (shift, widths) in enumerate(_ENCODER)
+            self.add_level(f"level_{i + 1}", channels[i], widths, _SHIFT_NEIGHBORS[i], stride=self.strides[i])
+            for i, widths in enumerate(self.encoder_widths)
         ]
         self.decoder = []
         coarse = channels.pop()
-        for i, widths in enumerate(_DECODER, 1):
+        for i, widths in enumerate(self.decoder_widths, 1):
             shapes = [POINTS, features_shape(coarse), POINTS, features_shape(channels.pop())]
             self.decoder.append(self.add(self.decoder_level, f"decoder_{i}", shapes, widths, decoder_nonlocal))
             coarse = widths[-1]
@@ -76,9 +78,9 @@ class Segmenter(PointASNL):
         self.logits = self.add_unit("logits", 128, num_classes, slope=1, normalize=False)
         self.build()
 
-    def add_stem(self) -> int:
+    def add_stem(self, channels: int) -> int:
         """Adds what comes before the first sampling, and returns the channels that it leaves."""
-        return self.input_channels
+        return channels
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape[:2], self.num_classes)
@@ -135,25 +137,28 @@ class DeepPointASNLSegmenter(Segmenter):
     arguments.
     """
 
+    residual_widths: Widths = ((64, 64), (128, 128), (256, 256), (512, 512))
     decoder_level = FeaturePropagation
     head_slope = 0.2
 
-    def add_stem(self) -> int:
+    def add_stem(self, channels: int) -> int:
         if self.local_cell == "none":
             raise ValueError('the deep segmenter is made of local cells: local_cell cannot be "none"')
-        self.stem = self.add_level("stem", self.input_channels, (16, 16, 32), use_nonlocal=False)
+        self.stem = self.add_level("stem", channels, (16, 16, 32), use_nonlocal=False)
+        first, *others = self.residual_widths
         self.residuals = [
-            self.add_level("residual_1", 32, (64, 64), stride=self.strides[0], use_nonlocal=False),
-            *(
-                self.add_level(f"residual_{i}", n, (n, n), use_nonlocal=False)
-                for i, n in ((2, 128), (3, 256), (4, 512))
-            ),
+            self.add_level("residual_1", 32, first, stride=self.strides[0], use_nonlocal=False),
+            *(self.add_level(f"residual_{i}", each[-1], each, use_nonlocal=False) for i, each in enumerate(others, 2)),
         ]
         return 32
 
+    def describe_points(self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Level:
+        """The input points, with what the stem makes of them."""
+        return self.stem(points, features, neighbors=neighbors, training=training)
+
     def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool = False) -> list[Level]:
         known = self.stem.find_neighbors(points)
-        levels = [self.stem(points, features, neighbors=known, training=training)]
+        levels = [self.describe_points(points, features, known, training)]
         points, features = levels[0]
         for i, (level, residual) in enumerate(zip(self.encoder, self.residuals, strict=True)):
             neighbors = level.find_neighbors(points, known, training)

@@ -10,7 +10,12 @@ import pytest
 import pointasnl_tf as pa
 from pointasnl_tf.training.optimizers import Adam
 
-NETWORKS = [pa.models.PointASNLClassifier, pa.models.PointASNLSegmenter, pa.models.DeepPointASNLSegmenter]
+NETWORKS = [
+    pa.models.PointASNLClassifier,
+    pa.models.PointASNLSegmenter,
+    pa.models.DeepPointASNLSegmenter,
+    pa.models.CompactPointASNLSegmenter,
+]
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
 RELOAD = """

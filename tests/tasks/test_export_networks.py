@@ -20,7 +20,7 @@ def classifier():
 
 
 def grid_segmenter():
-    network = pa.models.DeepPointASNLSegmenter(3)
+    network = pa.models.CompactPointASNLSegmenter(3)
     return pa.tasks.SceneSegmenter(network, CLASSES, GRID, pa.pipelines.Encoding(pa.clouds.COLOR))
 
 
