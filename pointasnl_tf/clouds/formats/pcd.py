@@ -35,8 +35,7 @@ def read(path: Path) -> PointCloud:
             columns = _read_text(file, header)
         else:
             check_count(header.points, _room(file, header, path.stat().st_size - file.tell()))
-            file.seek(0)
-            columns = record_columns(pypcd4.PointCloud.from_fileobj(file).pc_data.copy())
+            columns = record_columns(_read_records(file, header))
     if header.data not in (Encoding.ASCII, Encoding.BINARY):
         for name, count in zip(header.fields, header.count, strict=True):
             if count > 1:  # Compressed data keeps a field's values together for each point, which pypcd4 overlooks.
@@ -109,6 +108,13 @@ def _room(file: BinaryIO, header: MetaData, num_bytes: int) -> int:
         compressed, uncompressed = struct.unpack("<II", file.read(8))
         num_bytes = uncompressed if compressed <= num_bytes - 8 and uncompressed <= _MAX_LZF_RATIO * compressed else 0
     return num_bytes // sum(size * count for size, count in zip(header.size, header.count, strict=True))
+
+
+def _read_records(file: BinaryIO, header: MetaData) -> np.ndarray:
+    if header.data == Encoding.BINARY:  # pypcd4 gives a read-only view of bytes, and a copy takes longer than the read.
+        return np.fromfile(file, header.build_dtype(), header.points)
+    file.seek(0)
+    return pypcd4.PointCloud.from_fileobj(file).pc_data
 
 
 def _read_text(file: BinaryIO, header: MetaData) -> dict[str, np.ndarray]:
