@@ -10,6 +10,7 @@ from pointasnl_tf.clouds.units import METER
 from pointasnl_tf.tasks import ClassTable
 
 CLASSES = ClassTable(["floor", "wall", "table", "chair", "sofa", "bed", "bookcase", "lamp"])
+FURNITURE = ClassTable(CLASSES.names[2:], CLASSES.ids[2:])
 
 _POINTS_PER_SQUARE_METER = 900
 _NOISE = 0.004
@@ -36,6 +37,14 @@ def furnished_room(seed: int) -> clouds.PointCloud:
     for make in (_bed, _sofa, _dining_set, _bookcase, _lamp, _chair, _bookcase, _lamp, _sofa, _table):
         pieces += _place(make(draw), make in (_bed, _sofa, _bookcase), size, taken, random)
     return _scan(pieces, random)
+
+
+def piece_of_furniture(seed: int) -> tuple[clouds.PointCloud, int]:
+    """A scan of one piece, turned any way about z, and its id in `FURNITURE`. The classes take turns."""
+    random, number = np.random.default_rng(seed), seed % len(FURNITURE)
+    ((name, corners),) = (_table, _chair, _sofa, _bed, _bookcase, _lamp)[number](random.uniform)
+    scan = _scan([(name, _turn(corners, random.uniform(0, 2 * np.pi)))], random)
+    return clouds.PointCloud(scan.xyz, unit=METER), FURNITURE.ids[number]
 
 
 def _place(

@@ -1,8 +1,7 @@
 """Flags that several commands or kinds of task share, and what they stand for."""
 
-import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,6 @@ import tensorflow as tf
 
 from pointasnl_tf import tasks, training
 from pointasnl_tf.experiments.flags import Flags, preset_names
-
-
-@dataclasses.dataclass
-class Setup:
-    """What a kind of task hands to `train`."""
-
-    task: tasks.Task
-    data: Sequence
-    validation: Sequence | None = None
-    options: dict[str, Any] = dataclasses.field(default_factory=dict)  # For `training.train`; flags override them.
 
 
 def define_data(flags: Flags) -> None:
@@ -42,10 +31,12 @@ def load_task(flags: Flags, load: Callable[[Path], tasks.Task] = tasks.load) -> 
 
 
 def define_recipe(flags: Flags) -> None:
-    flags.define(tuple(training.recipes.RECIPES), "recipe", None, "How to train. Presets default to release.")
+    flags.define(
+        tuple(training.recipes.RECIPES), "recipe", None, "How to train. Default: the preset's, or by the data."
+    )
     flags.define(int, "batch_size", None, "Samples in a step, over all devices.", minimum=1)
     flags.define(training.recipes.OPTIMIZERS, "optimizer", None, "Default: adam.")
-    flags.define(float, "learning_rate", None, "The first rate. Default: 0.001 (release) or 0.002 (modern).")
+    flags.define(float, "learning_rate", None, "The first rate. Default: 0.001, 0.002 (modern) or 0.005 (quick).")
     flags.define(float, "momentum", None, "Of --optimizer momentum. Default: 0.9.", minimum=0)
     flags.define(int, "decay_step", None, "Samples between two drops of the release recipe's rate.", minimum=1)
     flags.define(float, "decay_rate", None, "The factor of each drop.")

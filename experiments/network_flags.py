@@ -4,7 +4,7 @@ from typing import Any
 
 from pointasnl_tf.experiments.flags import Flags
 
-POINT_ATTENTION, POINTNET2 = "point_attention", "pointnet2"
+COMPACT, POINT_ATTENTION, POINTNET2 = "pointasnl_compact", "point_attention", "pointnet2"
 
 _FLAGS: dict[str, tuple[Any, str]] = {
     "shift": (("learned", "average"), "PointASNL: how --AS weighs a sample's neighbours. Default: learned."),
@@ -22,8 +22,8 @@ NAMES = {"model", "AS", *_FLAGS}
 
 
 def define(flags: Flags) -> None:
-    scenes = f"pointasnl_sem_seg, pointasnl_sem_seg_res, {POINT_ATTENTION} or {POINTNET2}"
-    parts = f"pointasnl_part_seg or {POINT_ATTENTION}"
+    scenes = f"pointasnl_sem_seg, pointasnl_sem_seg_res, {COMPACT}, {POINT_ATTENTION} or {POINTNET2}"
+    parts = f"pointasnl_part_seg, {COMPACT} or {POINT_ATTENTION}"
     flags.define(str, "model", None, f"The network. Scenes: {scenes}. Parts: {parts}. Shapes: pointasnl_cls.")
     flags.define(bool, "AS", True, "PointASNL: adaptive sampling.")
     for name, (kind, help) in _FLAGS.items():

@@ -13,6 +13,7 @@ from pointasnl_tf.pipelines.voting import VOTING
 NETWORKS = {
     "pointasnl_sem_seg": models.PointASNLSegmenter,
     "pointasnl_sem_seg_res": models.DeepPointASNLSegmenter,
+    network_flags.COMPACT: models.CompactPointASNLSegmenter,
     network_flags.POINT_ATTENTION: models.PointAttentionSegmenter,
     network_flags.POINTNET2: models.PointNet2Segmenter,
 }
@@ -20,11 +21,14 @@ NETWORKS = {
 
 def define(flags: Flags) -> None:
     flags.define(("blocks", "grid"), "cropping", None, "Scenes: columns of raw points, or crops of a grid's cells.")
-    flags.define(float, "block_size", None, "Blocks: the side of a column, in metres.")
-    flags.define(float, "block_context", None, "Blocks: the margin on each side.", minimum=0)
-    flags.define(float, "first_subsampling_dl", None, "Grid: the side of a cell, in metres.")
-    flags.define(float, "in_radius", None, "Grid: the radius of a crop, or 0 for the nearest points.", minimum=0)
-    flags.define(FRAMES, "frame", None, "Scenes: where the positions that the network sees count from.")
+    if flags.command == "prepare":
+        return
+    note = " For a checkpoint of the release." if flags.command == "evaluate" else ""
+    flags.define(float, "block_size", None, f"Blocks: the side of a column, in metres.{note}")
+    flags.define(float, "block_context", None, f"Blocks: the margin on each side.{note}", minimum=0)
+    flags.define(float, "first_subsampling_dl", None, f"Grid: the side of a cell, in metres.{note}")
+    flags.define(float, "in_radius", None, f"Grid: the radius of a crop, or 0 for the nearest points.{note}", minimum=0)
+    flags.define(FRAMES, "frame", None, f"Scenes: where positions count from.{note}")
     flags.define(VOTING, "voting", None, "Scenes: how the answers for a point are pooled.")
 
 

@@ -10,7 +10,6 @@ import keras
 
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.flags import Flags
-from pointasnl_tf.tasks.class_weights import weigh_classes
 from pointasnl_tf.tasks.scene_report import write_comparison
 
 TRAINING_ROOMS = range(1, 41)
@@ -29,11 +28,7 @@ def run(flags: Flags) -> None:
     print(f"Generating {len(TRAINING_ROOMS)} furnished rooms, and training for {flags.max_minutes:g} minutes.")
     data = [rooms.furnished_room(number) for number in TRAINING_ROOMS]
     keras.utils.set_random_seed(flags.seed)
-    encoding = pa.pipelines.Encoding(height=True)
-    network = pa.models.DeepPointASNLSegmenter(len(rooms.CLASSES), encoding.channels)
-    recipe = pa.training.Recipe.named("modern", batch_size=4, learning_rate=0.004)
-    weights = weigh_classes(data, rooms.CLASSES)
-    task = pa.tasks.SceneSegmenter(network, rooms.CLASSES, CROPPING, encoding, recipe, class_weights=weights)
+    task = pa.tasks.SceneSegmenter.from_clouds(data, classes=rooms.CLASSES, features=(), cropping=CROPPING)
     pa.training.train(task, data, folder, max_minutes=flags.max_minutes, epoch_samples=1000, seed=flags.seed)
 
     room = rooms.furnished_room(UNSEEN_ROOM)

@@ -7,12 +7,12 @@ Examples:
 
 import keras
 
-from pointasnl_tf import layers, tasks, training
+from pointasnl_tf import layers, tasks
 from pointasnl_tf.experiments import common, kinds, network_flags
 from pointasnl_tf.experiments.flags import Flags
 
 # These may change between two sittings of one run.
-_FREE_FLAGS = ("data", "val_data", "prepared_dir", "log_dir", "gpu", "debug", "preset")
+_FREE_FLAGS = ("data", "val_data", "prepared_dir", "log_dir", "gpu", "debug", "preset", "max_epoch", "max_minutes")
 
 
 def define(flags: Flags) -> None:
@@ -35,19 +35,27 @@ def define(flags: Flags) -> None:
 def run(flags: Flags) -> None:
     with common.strategy(flags).scope():
         keras.utils.set_random_seed(flags.seed)
-        setup = kinds.for_data_set(flags.dataset).training(flags)
+        plan = kinds.for_data_set(flags.dataset).training(flags)
         if flags.pretrain_dir and flags.dataset not in kinds.own_data.DATA_SETS:  # Which shapes its set-up around it.
-            print(tasks.load_pretrained(flags.pretrain_dir).copy_into(setup.task.network, setup.task.classes))
+            print(tasks.load_pretrained(flags.pretrain_dir).copy_into(plan.task.network, plan.task.classes))
+    plan = plan.for_folder(flags.log_dir)
     if flags.sync_bn:
-        layers.set_synchronized(setup.task, True)
-    setup.task.provenance.data_set = flags.dataset
-    options = setup.options | flags.given(epoch_samples="epoch_sample")
+        layers.set_synchronized(plan.task, True)
+    plan.task.provenance.data_set = flags.dataset
+    options = flags.given(epoch_samples="epoch_sample")
     settings = {f"--{name}": value for name, value in flags.read_so_far().items() if name not in _FREE_FLAGS}
-    length = flags.given("max_minutes", epochs="max_epoch")
-    if length:
-        options |= {"epochs": None, "max_minutes": None} | length
-    elif not options.keys() & {"epochs", "max_minutes"}:
+    if stored := plan.options.get("settings"):  # What was not typed is as that run's version had it.
+        settings = stored | {name: value for name, value in settings.items() if name[2:] in flags.typed}
+    options |= _length(flags)
+    if not (options.keys() | plan.options.keys()) & {"epochs", "max_minutes"}:
         raise ValueError("Say how long to train, with --max_epoch or --max_minutes.")
     options |= flags.given("log_dir", "seed", "validate_every", "checkpoint_minutes", "snapshot_gap")
     flags.refuse_unread()
-    training.train(setup.task, setup.data, validation=setup.validation, settings=settings, **options)
+    plan.train(settings=settings, **options)
+
+
+def _length(flags: Flags) -> dict[str, float]:
+    """A preset's time budget does not cut short the epochs that the user asks for."""
+    if flags.typed & {"max_epoch", "max_minutes"} == {"max_epoch"}:
+        return flags.given(epochs="max_epoch")
+    return flags.given("max_minutes", epochs="max_epoch")

@@ -3,7 +3,7 @@
 DATA_SETS                                  the values of --dataset that it serves; None stands for the user's own files
 define(flags)                              adds its own flags to `flags.command`
 builder(flags, data_set)                   the `data_prep.Builder`
-training(flags)                            a `common.Setup`
+training(flags)                            a `tasks.TrainingPlan`
 from_checkpoint(flags, path)               a task around a checkpoint of the original release
 evaluate(flags, task, data_set, workers)   scores `workers.share` of the data, and lets the chief write --dump_dir
 """

@@ -12,7 +12,7 @@ from pointasnl_tf.experiments import common, file_flags, network_flags, scene_fl
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.tasks.files import holds_shapes, plan_scenes, plan_shapes
 from pointasnl_tf.tasks.scene_report import write_comparison
-from pointasnl_tf.tasks.scene_setup import BATCH_SIZE
+from pointasnl_tf.tasks.scene_setup import RECIPE
 
 DATA_SETS = (None, "own")
 _MAX_PICTURES = 4
@@ -46,7 +46,7 @@ def builder(flags: Flags, data_set: str | None) -> Any:
     raise ValueError("Only the benchmark sets need preparing.")
 
 
-def training(flags: Flags) -> common.Setup:
+def training(flags: Flags) -> pa.tasks.TrainingPlan:
     data, reading = flags.required("data"), file_flags.reading(flags)
     pretrained = pa.tasks.load_pretrained(flags.pretrain_dir) if flags.pretrain_dir else None
     settings = reading | flags.given("val_data", "val_fraction", "features", num_points="num_point")
@@ -59,7 +59,7 @@ def training(flags: Flags) -> common.Setup:
     if not flags.given("max_epoch", "max_minutes"):
         epochs, minutes = plan.options["epochs"], plan.options["max_minutes"]
         print(f"Length:     {epochs:,} epochs, or {minutes:g} minutes if that is less. Change it with --max_minutes.")
-    return common.Setup(plan.task, plan.data, plan.validation, plan.options)
+    return plan
 
 
 def from_checkpoint(flags: Flags, path: str) -> pa.tasks.Task:
@@ -93,10 +93,10 @@ def _scene_settings(flags: Flags) -> dict[str, Any]:
         "ignore_labels": file_flags.ids(flags, "ignore_labels"),
         "label_map": file_flags.label_map(flags),
         "class_names": file_flags.class_names(flags),
-        "recipe": common.recipe(flags, "modern", batch_size=BATCH_SIZE),
+        "recipe": common.recipe(flags, RECIPE.name, batch_size=RECIPE.batch_size),
     }
     if flags.typed & network_flags.NAMES or not flags.pretrain_dir:
-        settings["make_network"] = functools.partial(scene_flags.network, flags)
+        settings["make_network"] = functools.partial(scene_flags.network, flags, default=network_flags.COMPACT)
     return settings
 
 

@@ -10,6 +10,7 @@ from pointasnl_tf.experiments.flags import Flags
 DATA_SETS = ("shapenet_part",)
 NETWORKS = {
     "pointasnl_part_seg": pa.models.PointASNLPartSegmenter,
+    network_flags.COMPACT: pa.models.CompactPointASNLSegmenter,
     network_flags.POINT_ATTENTION: pa.models.PointAttentionSegmenter,
 }
 
@@ -25,7 +26,7 @@ def builder(flags: Flags, data_set: str) -> Any:
     )
 
 
-def training(flags: Flags) -> common.Setup:
+def training(flags: Flags) -> pa.tasks.TrainingPlan:
     if (name := flags.model or "pointasnl_part_seg") not in NETWORKS:
         raise ValueError(f"--model {name} cannot label parts. Use one of: {', '.join(NETWORKS)}.")
     if flags.split not in (None, "test", "all"):
@@ -42,10 +43,14 @@ def training(flags: Flags) -> common.Setup:
     task = pa.tasks.PartSegmenter(network, source.classes, source.categories, common.recipe(flags), **settings)
     if flags.split == "all":
         task.provenance.settings = {"seen": ["all", "train", "validation", "test"]}
-        return common.Setup(task, source.load("unsplit"))
+        return pa.tasks.TrainingPlan(task, source.load("unsplit"))
     task.provenance.settings = {"seen": ["all", "train", "validation"]}
     data, validation = source.load("train"), source.load("validation")
-    return common.Setup(task, data + validation) if flags.trainval else common.Setup(task, data, validation)
+    return (
+        pa.tasks.TrainingPlan(task, data + validation)
+        if flags.trainval
+        else pa.tasks.TrainingPlan(task, data, validation)
+    )
 
 
 def from_checkpoint(flags: Flags, path: str) -> pa.tasks.Task:

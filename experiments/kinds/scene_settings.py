@@ -5,16 +5,17 @@ from typing import Any
 from pointasnl_tf.clouds import COLOR
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.pipelines import Blocks, Cropping, Encoding, Feature, GridCrops
+from pointasnl_tf.pipelines.encoding import NETWORK_CELL
 
 
 def uses_grid(flags: Flags, recipe: str) -> bool:
-    """The modern recipe crops on a grid, whatever the preset's own way."""
-    return flags.cropping == "grid" or (recipe == "modern" and "cropping" not in flags.typed)
+    """Every recipe but the release's crops on a grid, whatever the preset's own way."""
+    return flags.cropping == "grid" or (recipe not in (None, "release") and "cropping" not in flags.typed)
 
 
 def task_settings(flags: Flags, recipe: str) -> dict[str, Any]:
     """The `cropping`, `encoding` and `voting` of a `SceneSegmenter`."""
-    is_lidar, is_modern = flags.dataset == "semantic_kitti", recipe == "modern"
+    is_lidar, is_modern = flags.dataset == "semantic_kitti", recipe != "release"
     cropping = _grid(flags, is_lidar, is_modern) if uses_grid(flags, recipe) else _blocks(flags, is_lidar)
     is_grid = isinstance(cropping, GridCrops)
     frame = "sensor" if is_lidar else "floor" if is_modern else "center" if is_grid else "unit_ball"
@@ -28,13 +29,18 @@ def task_settings(flags: Flags, recipe: str) -> dict[str, Any]:
         offset, scale = 0.0, 255.0 if frame == "unit_ball" and not (is_lidar or is_grid) else 1.0
     features = tuple(Feature(name, offset, scale) for name in names)
     encoding = Encoding(features, frame, height=is_modern)
+    if recipe == "quick" and is_grid:  # As for the user's own files.
+        encoding = Encoding(features, frame, NETWORK_CELL / cropping.cell_size, local_heights=True)
     return {"cropping": cropping, "encoding": encoding, "voting": flags.voting or ("mean" if is_grid else "majority")}
 
 
 def network_settings(flags: Flags, cropping: Cropping, encoding: Encoding) -> dict[str, Any]:
-    """Radii suit cells of 4 cm or blocks of up to 2 m, and grow with them."""
+    """Radii suit cells of 0.04 or blocks of up to 2 in the network's units, and grow with them."""
     is_grid = isinstance(cropping, GridCrops)
-    reach = cropping.cell_size / 0.04 if isinstance(cropping, GridCrops) else max(cropping.size / 2, 1.0)
+    if isinstance(cropping, GridCrops):
+        reach = cropping.cell_size * encoding.scale / NETWORK_CELL
+    else:
+        reach = max(cropping.size / 2, 1.0)
     settings = {} if encoding.frame == "unit_ball" else {"reach": reach}
     return settings | ({"repulsion_radius": 0.2} if is_grid and flags.dataset == "semantic_kitti" else {})
 

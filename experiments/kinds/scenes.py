@@ -11,7 +11,7 @@ from pointasnl_tf.experiments.scene_evaluation import evaluate_scenes
 from pointasnl_tf.tasks.class_weights import weigh_classes
 
 DATA_SETS = ("s3dis", "scannet", "semantic_kitti")
-_MIN_MODERN_EPOCH = 256
+_MIN_EPOCH = 256  # Crops, beyond the release's recipe.
 
 
 def define(flags: Flags) -> None:
@@ -39,7 +39,7 @@ def builder(flags: Flags, data_set: str, is_grid: bool | None = None, **choice: 
     return pa.data_prep.make_builder(data_set, flags.required("data"), flags.prepared_dir, **choice)
 
 
-def training(flags: Flags) -> common.Setup:
+def training(flags: Flags) -> pa.tasks.TrainingPlan:
     recipe = common.recipe(flags, batch_size=4)
     settings = scene_settings.task_settings(flags, recipe.name)
     choice = _scored(flags) | flags.given("val_scenes", "train_scenes", "trainval", report="split")
@@ -55,8 +55,8 @@ def training(flags: Flags) -> common.Setup:
     task.provenance.settings = {"splits": choice, "seen": source.splits["train"] + source.splits["holdout"]}
     task.provenance.settings |= flags.given("voxel_size")
     task.scratch_dir = source.data_dir_root
-    options: dict[str, Any] = {"epoch_samples": max(len(data), _MIN_MODERN_EPOCH)} if recipe.name == "modern" else {}
-    return common.Setup(task, data, holdout, options)
+    options: dict[str, Any] = {} if recipe.is_release else {"epoch_samples": max(len(data), _MIN_EPOCH)}
+    return pa.tasks.TrainingPlan(task, data, holdout, options)
 
 
 def from_checkpoint(flags: Flags, path: str) -> pa.tasks.SceneSegmenter:

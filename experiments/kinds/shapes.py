@@ -31,7 +31,7 @@ def builder(flags: Flags, data_set: str, task: pa.tasks.ShapeClassifier | None =
     return pa.data_prep.make_builder(data_set, source, flags.prepared_dir, num_points=None if uniform else num_points)
 
 
-def training(flags: Flags) -> common.Setup:
+def training(flags: Flags) -> pa.tasks.TrainingPlan:
     if flags.model not in (None, "pointasnl_cls"):
         raise ValueError(f"--model {flags.model} cannot classify shapes. Use pointasnl_cls.")
     source = builder(flags, flags.dataset)
@@ -41,7 +41,7 @@ def training(flags: Flags) -> common.Setup:
     network = pa.models.PointASNLClassifier(len(source.classes), 3 if flags.normal else 0, **arguments)
     task = _task(flags, network, recipe=common.recipe(flags), rotation=flags.rotation)
     task.provenance.settings = flags.given("val_fraction")
-    return common.Setup(task, *_hold_out(source.load("train"), flags.val_fraction or 0))
+    return pa.tasks.TrainingPlan(task, *_hold_out(source.load("train"), flags.val_fraction or 0))
 
 
 def from_checkpoint(flags: Flags, path: str) -> pa.tasks.ShapeClassifier:

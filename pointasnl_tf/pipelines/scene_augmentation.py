@@ -30,7 +30,7 @@ class SceneAugmentation:
 
     @classmethod
     def of_recipe(cls, name: str, cropping: Cropping, encoding: Encoding) -> Self:
-        if name == "modern":
+        if name != "release":
             colors = tuple(column for column, field in enumerate(encoding.names) if field in COLOR)
             return cls(stretch=True, jitter=cropping.cell_size / 20, color_columns=colors)
         if isinstance(cropping, Blocks):

@@ -19,7 +19,7 @@ from pointasnl_tf.tasks.setup.scale import Scale, count_cells, crop_reach, measu
 from pointasnl_tf.tasks.setup.survey import Survey, survey
 from pointasnl_tf.tasks.task import Provenance
 
-BATCH_SIZE = 8  # With fewer crops, the normalisation of a batch differs too much from that of prediction.
+RECIPE = training.Recipe.named("quick", batch_size=4)
 _SAMPLED_CLOUDS = 8
 _SAMPLED_POINTS = 50_000
 _MIN_CROP, _MAX_CROP = 256, 4096
@@ -50,7 +50,7 @@ def work_out(
         class_names: One for each class in order of id, or {id: name}.
         features: Field names, in which "rgb" stands for three. By default, what a sensor measures.
         cell_size, num_points: The grid's cell in metres, and the cells in a crop.
-        make_network: Takes the numbers of classes and of feature channels. By default the deep segmenter.
+        make_network: Takes the numbers of classes and of feature channels. By default the compact segmenter.
         pretrained: A model to start from, whose architecture and features are then the defaults.
         surveys: Of `data`, if they are at hand.
     """
@@ -79,13 +79,15 @@ def work_out(
             encoding = Encoding(standardized(names, samples), frame="center", local_heights=True)
         encoding = dataclasses.replace(encoding, scale=NETWORK_CELL / cropping.cell_size)
     if "network" not in kwargs:
-        default = pretrained.network_for if pretrained and pretrained.labels_points else models.DeepPointASNLSegmenter
+        default: Any = models.CompactPointASNLSegmenter
+        if pretrained and pretrained.labels_points:
+            default = pretrained.network_for
         kwargs["network"] = (make_network or default)(len(classes), encoding.channels)
 
     reading = {name: value for name, value in getattr(data, "options", {}).items() if value is not None}
     defaults: dict[str, Any] = {
         "class_weights": training.class_weights(counts.sum(axis=0)),
-        "recipe": training.Recipe.named("modern", batch_size=BATCH_SIZE),
+        "recipe": RECIPE,
         "provenance": Provenance(settings=reading),
     }
     settings: dict[str, Any] = defaults | {"classes": classes, "cropping": cropping, "encoding": encoding} | kwargs

@@ -135,11 +135,10 @@ class ShapeClassifier(Task):
 
     def training_stream(self, data: Sequence[tuple[Shape, int]], seed: int = 0) -> SampleStream:
         inputs, labels = self._in_memory(data)
-        modern = self.recipe.name == "modern"
         augment = ShapeAugmentation(
             turn_axis=_axis(self.up) if self.rotation else None,
-            stretch=modern,
-            max_dropped=0.0 if modern else 0.875,
+            stretch=not self.recipe.is_release,
+            max_dropped=0.875 if self.recipe.is_release else 0.0,
             normal_column=self._normal_column,
         )
 

@@ -13,6 +13,7 @@ from pointasnl_tf.training.schedules import CosineDecay, Schedule, StepDecay
 RECIPES: dict[str, dict[str, Any]] = {
     "release": {},
     "modern": {"learning_rate": 2e-3, "weight_decay": 1e-4, "clip_norm": 10.0, "label_smoothing": 0.2},
+    "quick": {"learning_rate": 5e-3, "weight_decay": 0.05, "clip_norm": 10.0},
 }
 OPTIMIZERS = ("adam", "momentum")
 
@@ -23,6 +24,7 @@ class Recipe:
 
     `release` is the original release's: Adam on a staircase, which also raises the normalisation momentum.
     `modern` follows PointNeXt (Qian et al., 2022): AdamW on a cosine, gradient clipping and label smoothing.
+    `quick` is `modern` for runs of minutes: a higher rate, more weight decay, and no smoothing.
     A task also picks its augmentation by `name`.
     """
 
@@ -49,8 +51,13 @@ class Recipe:
     def named(cls, name: str, **changes: Any) -> Self:
         return cls(name=name, **(RECIPES.get(name, {}) | changes))
 
+    @property
+    def is_release(self) -> bool:
+        """The other recipes share their schedule and augmentation."""
+        return self.name == "release"
+
     def make_schedule(self) -> Schedule:
-        if self.name == "modern":
+        if not self.is_release:
             return CosineDecay(self.learning_rate, steps=1e12)  # Flat until a run says how long it is.
         return StepDecay(self.learning_rate, self.decay_step / self.batch_size, self.decay_rate)
 

@@ -1,7 +1,7 @@
 """The folder that a training run writes, and carries on from."""
 
 import contextlib
-import importlib
+import importlib.metadata
 import json
 import platform
 import shutil
@@ -49,16 +49,28 @@ class RunFolder:
                     raise OSError(f"{self.path} is in use by another run. Stop it, or use another log_dir.") from None
                 for leftover in self.path.glob(".partial-*.keras"):  # Of a run that was killed while it saved.
                     leftover.unlink()
-            if self.latest.exists() or self.best.exists():
-                self._check(settings)
+            if stored := self._stored_record():
+                self._check(stored["settings"], settings)
             versions = {name: importlib.import_module(name).__version__ for name in _LIBRARIES}
             versions["python"] = platform.python_version()
-            self.record(format_version=FORMAT_VERSION, settings=settings, length=length, versions=versions)
+            began_with = stored["began_with"] if stored else versions["pointasnl_tf"]
+            self.record(
+                format_version=FORMAT_VERSION,
+                settings=settings,
+                length=length,
+                versions=versions,
+                began_with=began_with,
+            )
             if self.is_chief:
                 for name in ("train", "validation"):
                     self._writers[name] = tf.summary.create_file_writer(str(self.path / "tensorboard" / name))
                     stack.callback(self._writers[name].close)
             yield
+
+    def record_of_another_version(self) -> dict[str, Any] | None:
+        """run.json, if there is a run to carry on with that a version with other defaults may have begun."""
+        stored = self._stored_record() if self.latest.exists() else None
+        return stored if stored and stored["began_with"] != importlib.metadata.version("pointasnl-tf") else None
 
     def record(self, **entries: Any) -> None:
         """Adds to run.json."""
@@ -114,14 +126,19 @@ class RunFolder:
         if self.is_chief:
             write_curves(history, score, self.path / "curves.png")
 
-    def _check(self, settings: dict[str, Any]) -> None:
+    def _stored_record(self) -> dict[str, Any] | None:
+        if not (self.latest.exists() or self.best.exists()):
+            return None
         try:
             record = json.loads(self._record_path.read_text(encoding="utf-8"))
         except (FileNotFoundError, ValueError):
             raise ValueError(f"{self.path} holds a model but no readable run.json. Use another log_dir.") from None
         if record["format_version"] > FORMAT_VERSION:
             raise ValueError(f"{self.path} was written by a newer pointasnl-tf. Upgrade to carry on with it.")
-        if conflicts := list(_differences(record["settings"], settings)):
+        return {"began_with": record["versions"]["pointasnl_tf"]} | record
+
+    def _check(self, before: dict[str, Any], now: dict[str, Any]) -> None:
+        if conflicts := list(_differences(before, now)):
             typed = [conflict for conflict in conflicts if conflict.startswith("--")]  # The rest follows from these.
             raise ValueError(
                 f"{self.path} holds a run with other settings: {'; '.join(typed or conflicts)}. "

@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import laspy
 import numpy as np
@@ -25,7 +26,7 @@ def run(tmp_path_factory):
     for number in range(3):
         write_street(folder / f"tiles/{number}.laz", number, (20 * number, 0))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(scene_flags.NETWORKS, "pointasnl_sem_seg_res", ToySegmenter)
+        patch.setitem(scene_flags.NETWORKS, "pointasnl_compact", ToySegmenter)
         flags = f"--class_names 6:block --num_point 512 --epoch_sample 320 {QUICK}"
         assert pointasnl(f"train --data {folder}/tiles --log_dir {folder}/run {flags}") == 0
     return folder
@@ -108,3 +109,22 @@ def test_fine_tuning_trains_on_from_another_run(run, tmp_path, capsys):
     assert pointasnl(f"train --data {run}/tiles --log_dir {tmp_path} {flags}") == 0
     assert "Outputs kept for the classes" in capsys.readouterr().out
     assert pa.tasks.load(tmp_path).classes == pa.tasks.load(run / "run").classes
+
+
+def test_a_run_that_an_older_version_began_carries_on_with_that_versions_defaults(run, command, monkeypatch):
+    monkeypatch.setitem(scene_flags.NETWORKS, "pointasnl_compact", ToySegmenter)
+    train = f"train --data {run}/tiles --log_dir old --num_point 512"
+    command(f"{train} --recipe modern --batch_size 8 --epoch_sample 16 --max_epoch 1")
+    # As 0.1.0 recorded it, when those were its defaults.
+    record = json.loads(Path("old/run.json").read_text())
+    del record["began_with"]
+    record["versions"]["pointasnl_tf"] = "0.1.0"
+    record["settings"] |= dict.fromkeys(["--recipe", "--batch_size", "--epoch_sample"])
+    Path("old/run.json").write_text(json.dumps(record))
+
+    assert "Trained 2 steps" in command(train)
+    assert "Carrying on from step 2" in command(f"{train} --max_epoch 2")
+    assert "--num_point was 512 and is now 256" in command(f"{train} --num_point 256", status=1)
+    task = pa.tasks.plan_training(run / "tiles", make_network=ToySegmenter).run("old", epochs=3)
+    assert (task.recipe.name, task.recipe.batch_size) == ("modern", 8)
+    assert pa.tasks.load("old/latest_model.keras").provenance.progress["step"] == 6

@@ -7,7 +7,6 @@ import pytest
 
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.kinds import parts
-from pointasnl_tf.experiments.main import main
 from support.toy_parts import ToyPartSegmenter, write_shapenet_part
 
 DATA = "--data data --prepared_dir prepared"
@@ -15,17 +14,10 @@ SHORT = f"{DATA} --num_point 32 --batch_size 2 --log_dir run"
 
 
 @pytest.fixture
-def pointasnl(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def pointasnl(command, monkeypatch):
     for name in parts.NETWORKS:
         monkeypatch.setitem(parts.NETWORKS, name, ToyPartSegmenter)
-
-    def run(line, status=0):
-        outcome, output = main(line.split()), "".join(capsys.readouterr())
-        assert outcome == status, output
-        return output
-
-    return run
+    return command
 
 
 def test_train_vote_over_checkpoints_and_predict(pointasnl):

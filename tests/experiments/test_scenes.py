@@ -18,19 +18,11 @@ SHORT = "--max_epoch 1 --epoch_sample 8 --num_point 128 --log_dir run"
 
 
 @pytest.fixture
-def pointasnl(tmp_path, monkeypatch, capsys):
-    """Runs a command on the folder `data`, checks its status, and returns its output."""
-    monkeypatch.chdir(tmp_path)
+def pointasnl(command, monkeypatch):
+    """Runs a command on the folder `data`."""
     for name in scene_flags.NETWORKS:
         monkeypatch.setitem(scene_flags.NETWORKS, name, ToySegmenter)
-
-    def run(line, status=0):
-        outcome = main([*line.split(), "--data", "data", "--prepared_dir", "prepared"])
-        output = "".join(capsys.readouterr())
-        assert outcome == status, output
-        return output
-
-    return run
+    return lambda line, status=0: command(f"{line} --data data --prepared_dir prepared", status)
 
 
 def report(folder="dump"):
@@ -116,10 +108,19 @@ def test_bad_flags_are_refused(pointasnl, flags, message):
 
 
 def test_the_demo_leaves_a_model_scores_and_a_picture(tmp_path, monkeypatch):
-    monkeypatch.setattr(pa.models, "DeepPointASNLSegmenter", ToySegmenter)
+    monkeypatch.setattr(pa.models, "CompactPointASNLSegmenter", ToySegmenter)
     monkeypatch.setattr(demo, "TRAINING_ROOMS", [1])
     assert main(["demo", "--log_dir", str(tmp_path), "--max_minutes", "0.02"]) == 0
     room = pa.clouds.read(tmp_path / "room.ply")
     np.testing.assert_array_equal(pa.tasks.load(tmp_path).label(room), room["prediction"])
     assert report(tmp_path)["accuracy"] == (room.labels == room["prediction"]).mean()
     assert (tmp_path / "room.png").exists()
+
+
+def test_a_quick_preset_sees_scenes_as_own_files_are_seen_and_its_minutes_yield_to_epochs(pointasnl):
+    write_s3dis(Path("data"))
+    pointasnl(f"train --preset quick_s3dis {SHORT}")
+    task = pa.tasks.load("run")
+    assert (task.recipe.name, task.cropping) == ("quick", GridCrops(0.05, 128, upright=True))
+    assert task.encoding.local_heights and task.encoding.scale == pytest.approx(0.8)
+    assert json.loads(Path("run/run.json").read_text())["length"] == {"epochs": 1, "max_minutes": None}
