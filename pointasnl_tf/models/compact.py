@@ -19,7 +19,7 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
       neighbourhood, from which a sharp rule, such as a class that ends at some height, is slow to learn.
 
     It maps (batch, points, 3 + feature_channels + num_categories) to (batch, points, num_classes) logits, and suits
-    points that lie about 0.04 apart. See `Segmenter` for the arguments.
+    points that lie about 0.04 apart. See `Segmenter` for the arguments; dropout, L2 and repulsion are off by default.
     """
 
     encoder_widths = ((32, 32, 64), (32, 32, 128), (64, 32, 128), (64, 32, 256))
@@ -27,9 +27,8 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
     decoder_widths = ((128, 128), (128, 128), (128, 128), (64, 64))
 
     def __init__(self, num_classes: int = 21, feature_channels: int = 3, **kwargs: Any) -> None:
-        super().__init__(
-            num_classes, feature_channels, **{"dropout_rate": 0.0, "l2": 0.0, "repulsion_weight": 0.0} | kwargs
-        )
+        unregularized: dict[str, Any] = {"dropout_rate": 0.0, "l2": 0.0, "repulsion_weight": 0.0}
+        super().__init__(num_classes, feature_channels, **unregularized | kwargs)
 
     @classmethod
     def argument_names(cls) -> list[str]:

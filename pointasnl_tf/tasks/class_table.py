@@ -52,3 +52,7 @@ class ClassTable:
         known, indices = np.array(sorted(index_of.items())).T
         position = np.searchsorted(known[:-1], ids)
         return np.where(known[position] == ids, indices.astype(np.int32)[position], np.int32(-1))
+
+    def ids_at(self, indices: np.ndarray) -> np.ndarray:
+        """The user's id for each class index, and `unlabeled_id` for -1."""
+        return np.array([*self.ids, self.unlabeled_id])[indices]

@@ -34,7 +34,7 @@ class Labeling:
     @property
     def ids(self) -> np.ndarray:
         """(N,) class ids, and `classes.unlabeled_id` where there is no answer."""
-        return np.array([*self.classes.ids, self.classes.unlabeled_id])[self.indices]
+        return self.classes.ids_at(self.indices)
 
 
 def run_job(call: Callable[[tf.Tensor], Any], description: str) -> Any:

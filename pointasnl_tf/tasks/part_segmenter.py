@@ -1,7 +1,6 @@
 """One part for each point of a shape whose category is known."""
 
 import functools
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -16,11 +15,11 @@ from pointasnl_tf.pipelines.parts import deal, vote_on_shape, whole_shape
 from pointasnl_tf.pipelines.shapes import ShapeAugmentation
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.part_table import Category, PartTable
+from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
 from pointasnl_tf.tasks.task import Task
 from pointasnl_tf.training import Recipe, confusion_matrix, progress_bar
 from pointasnl_tf.training.part_scores import PartScores, shape_iou
 
-Shape = clouds.PointCloud | np.ndarray | str | os.PathLike
 Data = Sequence[tuple[clouds.PointCloud, Category]]
 
 CATEGORY = "category"
@@ -93,17 +92,17 @@ class PartSegmenter(Task):
         one_hot = tf.one_hot(self._category(inputs), len(self.categories), dtype=inputs.dtype)
         return super().call(tf.concat([inputs[..., :-1], one_hot], axis=-1), training=training)
 
-    def label(self, shape: Shape, category: Category, num_votes: int = 1) -> np.ndarray:
+    def label(self, shape: Cloud, category: Category, num_votes: int = 1) -> np.ndarray:
         """One part id for each point, in order, and `classes.unlabeled_id` for a row that is not finite."""
         return self.labeling(shape, category, num_votes)[0]
 
-    def labeling(self, shape: Shape, category: Category, num_votes: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def labeling(self, shape: Cloud, category: Category, num_votes: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """What `label` gives, and (N, parts) probabilities, which are 0 for the parts of other categories."""
         if num_votes < 1:
             raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
         predict = self._traced(num_votes, is_compiled(tf.constant(0.0)))
         indices, probabilities = predict(*map(tf.constant, self._columns(shape, category)))
-        return np.array([*self.classes.ids, self.classes.unlabeled_id])[indices.numpy()], probabilities.numpy()
+        return self.classes.ids_at(indices.numpy()), probabilities.numpy()
 
     def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
         is_finite = tf.reduce_all(tf.math.is_finite(points), axis=1)
@@ -211,15 +210,9 @@ class PartSegmenter(Task):
             raise ValueError(f"{cloud.name} has the label {foreign[0]}, no part of {self.categories.names[number]!r}.")
         return indices
 
-    def _columns(self, shape: Shape, category: Category) -> tuple[np.ndarray, np.ndarray]:
+    def _columns(self, shape: Cloud, category: Category) -> tuple[np.ndarray, np.ndarray]:
         names, number = self.features[:-1], self.categories.number(category)
-        if isinstance(shape, np.ndarray | tf.Tensor):
-            rows = np.asarray(shape)
-            if rows.ndim != 2 or rows.shape[1] != 3 + len(names):
-                wanted = ", ".join(("x", "y", "z", *names))
-                raise ValueError(f"A shape needs the columns {wanted}, but the array has shape {rows.shape}.")
-            shape = clouds.PointCloud(rows[:, :3], dict(zip(names, rows[:, 3:].T, strict=True)))
-        cloud = clouds.as_cloud(shape).in_meters()
+        cloud = to_cloud(shape, names).in_meters()
         if not np.isfinite(cloud.xyz).all(axis=1).any():
             raise ValueError(f"{cloud.name} has no point with finite coordinates.")
         return cloud.xyz, np.pad(cloud.features(names), ((0, 0), (0, 1)), constant_values=number)

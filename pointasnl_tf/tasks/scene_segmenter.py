@@ -21,12 +21,11 @@ from pointasnl_tf.pipelines.voting import VOTING, Answers, Voter
 from pointasnl_tf.tasks import scene_checks, scene_setup
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.labeling import Labeling, report, run_job
+from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
 from pointasnl_tf.tasks.task import Task
 from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 
 CONTEXT_ONLY = "context_only"
-
-Cloud = clouds.PointCloud | np.ndarray | str | os.PathLike
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
@@ -93,10 +92,10 @@ class SceneSegmenter(Task):
         """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
         if num_votes < 1:
             raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
-        raw = self._read(cloud)
+        raw = to_cloud(cloud, self.features)
         cloud = self._cloud(raw)
         unit = self.provenance.settings.get("unit")
-        parts = [cloud, *(scene_checks.usable(self._read(part), unit, beside=raw) for part in context)]
+        parts = [cloud, *(scene_checks.usable(to_cloud(part, self.features), unit, beside=raw) for part in context)]
         lay_out, vote = self._graphs(is_compiled(tf.constant(0.0)))
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
         scene, rows = lay_out(
@@ -192,20 +191,12 @@ class SceneSegmenter(Task):
 
     def _cloud(self, cloud: Cloud) -> clouds.PointCloud:
         """The cloud in metres, if its scale suits the model."""
-        cloud = self._read(cloud)
+        cloud = to_cloud(cloud, self.features)
         if not len(cloud):
             raise ValueError(f"{cloud.name} has no points.")
         cloud = scene_checks.checked(cloud, self.cropping.cell_size, self.encoding, self.provenance.settings)
         check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
         return cloud
-
-    def _read(self, cloud: Cloud) -> clouds.PointCloud:
-        if isinstance(cloud, np.ndarray | tf.Tensor):
-            rows, names = np.asarray(cloud), ("x", "y", "z", *self.features)
-            if rows.ndim != 2 or rows.shape[1] != len(names):
-                raise ValueError(f"A cloud needs the columns {', '.join(names)}, but the array has shape {rows.shape}.")
-            cloud = clouds.PointCloud(rows[:, :3], dict(zip(self.features, rows[:, 3:].T, strict=True)))
-        return clouds.as_cloud(cloud)
 
 
 def context_rows(cloud: clouds.PointCloud) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The Point Cloud Library's PCD."""
 
+import io
 import itertools
 import re
 import struct
@@ -110,7 +111,7 @@ def _room(file: BinaryIO, header: MetaData, num_bytes: int) -> int:
     return num_bytes // sum(size * count for size, count in zip(header.size, header.count, strict=True))
 
 
-def _read_records(file: BinaryIO, header: MetaData) -> np.ndarray:
+def _read_records(file: io.BufferedReader, header: MetaData) -> np.ndarray:
     if header.data == Encoding.BINARY:  # pypcd4 gives a read-only view of bytes, and a copy takes longer than the read.
         return np.fromfile(file, header.build_dtype(), header.points)
     file.seek(0)

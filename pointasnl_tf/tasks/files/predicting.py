@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import clouds
-from pointasnl_tf.clouds.formats import WRITABLE
 from pointasnl_tf.clouds.writing import check_output
 from pointasnl_tf.tasks.files.layout import Folder, reading_options
+from pointasnl_tf.tasks.files.paths import input_files, output_paths
 from pointasnl_tf.tasks.files.tiles import Tiles
 from pointasnl_tf.tasks.labeling import Labeling
 from pointasnl_tf.tasks.part_segmenter import PartSegmenter
@@ -72,8 +72,8 @@ def label_scenes(
         reading: For `clouds.read`. By default the files are read as the training files were.
     """
     folder = Folder.find(input, reading_options(task, reading))
-    files = _inputs(folder, input, output, needs_labels=bool(keep_labels))
-    outputs = _outputs(folder, files.paths, input, output, output_format)
+    files = input_files(folder, input, output, needs_labels=bool(keep_labels))
+    outputs = output_paths(folder, files.paths, input, output, output_format)
     tiles, outcome = Tiles(task, files, context), Outcome()
 
     def label(index: int) -> None:
@@ -106,8 +106,8 @@ def label_parts(
 ) -> Outcome:
     """Like `label_scenes`, for shapes of one `category`."""
     number, folder = task.categories.number(category), Folder.find(input, reading_options(task, reading))
-    files, outcome = _inputs(folder, input, output, needs_labels=False), Outcome()
-    outputs = _outputs(folder, files.paths, input, output, output_format)
+    files, outcome = input_files(folder, input, output, needs_labels=False), Outcome()
+    outputs = output_paths(folder, files.paths, input, output, output_format)
 
     def label(index: int) -> None:
         cloud = files[index]
@@ -128,7 +128,7 @@ def classify_shapes(task: ShapeClassifier, input: Path, output: Path, *, num_vot
         raise ValueError(f"{output}: a classifier writes a table, so the name must end in .csv.")
     check_output(output, input)
     folder = Folder.find(input, reading_options(task, reading))
-    files, rows = _inputs(folder, input, output, needs_labels=False), [("file", "class", "class_id", "confidence")]
+    files, rows = input_files(folder, input, output, needs_labels=False), [("file", "class", "class_id", "confidence")]
     if output.exists() and not output.read_bytes().startswith(b"file,class,"):
         raise ValueError(f"{output} exists and is no table of classes, so it is not overwritten.")
 
@@ -150,45 +150,6 @@ def _merged(labeling: Labeling, label_map: Mapping[int, int]) -> tuple[np.ndarra
     ids, groups = np.unique([label_map.get(id_, id_) for id_ in labeling.classes.ids], return_inverse=True)
     totals = labeling.probabilities @ np.eye(len(ids), dtype=np.float32)[groups]
     return np.where(labeling.indices < 0, labeling.classes.unlabeled_id, ids[totals.argmax(axis=1)]), totals.max(axis=1)
-
-
-def _inputs(folder: Folder, input: Path, output: Path, needs_labels: bool) -> clouds.Files:
-    """The files, less the outputs of an earlier call."""
-    if input.is_dir() and input.resolve() == output.resolve():
-        raise ValueError(f"{output}: this is the input folder, whose files are never overwritten; choose another.")
-    paths = folder.files.paths
-    if input.is_dir() and output.resolve().is_relative_to(input.resolve()):
-        paths = [
-            path for path in paths if not path.parent.resolve().joinpath(path.name).is_relative_to(output.resolve())
-        ]
-    if not paths:
-        raise ValueError(f"{input}: all of its clouds lie in the output, {output}.")
-    unneeded = () if needs_labels else ("label_suffix",)
-    return clouds.Files(paths, {name: value for name, value in folder.files.options.items() if name not in unneeded})
-
-
-def _outputs(folder: Folder, paths: Collection[Path], input: Path, output: Path, suffix: str | None) -> list[Path]:
-    if input.is_dir() and output.suffix.lower() in WRITABLE and not output.is_dir():
-        raise ValueError(f"{output}: the input is a folder, so the output must be one too.")
-    if input.is_dir() or output.is_dir() or not output.suffix:
-        outputs = [output / _output_name(Path(folder.name(path)), suffix) for path in paths]
-    elif suffix:
-        raise ValueError(f"--output_format is for folders; the name {output.name} gives the format already.")
-    else:
-        outputs = [output]
-    sources = {path.resolve(): path for path in paths}
-    taken: dict[Path, Path] = {}
-    for path, each in zip(paths, outputs, strict=True):
-        check_output(each, sources.get(each.resolve(), path))
-        if (other := taken.setdefault(each, path)) != path:
-            raise ValueError(f"{other} and {path} would both be written to {each}; rename one.")
-    return outputs
-
-
-def _output_name(name: Path, suffix: str | None) -> Path:
-    stem = name.stem.removesuffix(".copc")
-    own = name.suffix if name.suffix.lower() in WRITABLE else ".ply"
-    return name.with_name(stem + (f".{suffix.lstrip('.')}" if suffix else own))
 
 
 def _for_each(

@@ -60,9 +60,7 @@ def score_files(
             confusion += confusion_matrix(truth, labeling.indices[: len(cloud)], len(task.classes))
             unscored.update(dict(zip(*np.unique(cloud.labels[truth < 0], return_counts=True), strict=True)))
             if watcher:
-                watcher(
-                    cloud, np.array([*task.classes.ids, task.classes.unlabeled_id])[truth], labeling.ids[: len(cloud)]
-                )
+                watcher(cloud, task.classes.ids_at(truth), labeling.ids[: len(cloud)])
         if unscored:
             listed = ", ".join(map(str, sorted(unscored)[:30]))
             logger.warning("Not scored: %s points with the ids %s.", f"{unscored.total():,}", listed)
