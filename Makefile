@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py fused.py bad_arguments.py)
-BENCHMARKS ?= geometry networks pipeline labeling files own_data serving
+BENCHMARKS ?= geometry networks pipeline labeling files own_data serving interfaces
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: demo test test-all lint bench sanitize test-versions cuda cuda-check
+.PHONY: demo test test-all lint notebooks bench sanitize test-versions cuda cuda-check
 
 demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
@@ -23,6 +23,11 @@ lint: .venv/with-test
 	rm -rf build/typed && mkdir -p build/typed/pointasnl_tf
 	ln -s $(addprefix ../../../,$(wildcard pointasnl_tf/*) data_prep experiments) build/typed/pointasnl_tf/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p pointasnl_tf
+
+# They run in build/notebooks, which keeps their outputs and an executed copy of each.
+notebooks: .venv/with-notebooks
+	rm -rf build/notebooks && mkdir -p build/notebooks && cp experiments/notebooks/*.ipynb build/notebooks
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter-execute --inplace build/notebooks/*.ipynb
 
 bench: .venv/with-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m pointasnl_tf.experiments.benchmarks.$$name && echo || exit 1; done

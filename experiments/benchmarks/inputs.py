@@ -1,10 +1,14 @@
 """Clouds to time: real ones where POINTASNL_TEST_DATA names the folder of test data, and generated ones otherwise."""
 
+import functools
 import os
 from pathlib import Path
 
 import h5py
 import numpy as np
+
+from pointasnl_tf import clouds
+from pointasnl_tf.data_prep.generated_rooms import furnished_room
 
 
 def _real(name: str) -> Path | None:
@@ -48,3 +52,16 @@ def blocks(batch: int, count: int, repeats: bool = False) -> np.ndarray:
         nearest = np.argsort(np.linalg.norm((room - center)[:, :2], axis=1))[: count // 4 if repeats else count]
         columns.append(room[rng.choice(nearest, count, replace=repeats)] - center)
     return np.stack(columns).astype(np.float32)
+
+
+def floor_of_rooms(size: int) -> clouds.PointCloud:
+    """Generated rooms side by side, so that the work grows with the points."""
+    room = functools.cache(furnished_room)
+    parts: list[np.ndarray] = []
+    while sum(map(len, parts)) < size:
+        cloud, place = room(len(parts) % 4), (*divmod(len(parts), 4), 0)
+        colors = [cloud[name] for name in clouds.COLOR]
+        rows = np.column_stack([cloud.xyz + np.multiply(place, 7.5), *colors, cloud.labels])
+        parts.append(rows[np.argsort(rows[:, 0])])
+    rows = np.concatenate(parts)[:size]
+    return clouds.PointCloud(rows[:, :3], {"color": rows[:, 3:6].astype(np.uint8), "label": rows[:, 6].astype(int)})

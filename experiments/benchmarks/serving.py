@@ -4,7 +4,6 @@ With no arguments it times an untrained deep segmenter on floors of generated ro
 `serving.py run/best_model.keras scan.laz`, it labels those.
 """
 
-import functools
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 import pointasnl_tf as pa
-from pointasnl_tf.data_prep.generated_rooms import furnished_room
+from pointasnl_tf.experiments.benchmarks.inputs import floor_of_rooms
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process, peak_gigabytes
 
 SIZES = (25_000, 250_000, 1_000_000)
@@ -48,7 +47,7 @@ def _untrained_model(folder: str) -> str:
 
 
 def _measure(path: Path, features: Sequence[str], files: Sequence[str]) -> list[tuple[str, np.ndarray, float, float]]:
-    label = pa.tasks.load(path).label if path.suffix == ".keras" else _client(path, features)
+    label = pa.tasks.load(path).label if path.suffix == ".keras" else export_client(path, features)
     rows: list = []
     for name, cloud in _scenes(files):
         if not rows:
@@ -58,13 +57,14 @@ def _measure(path: Path, features: Sequence[str], files: Sequence[str]) -> list[
     return rows
 
 
-def _client(path: Path, features: Sequence[str]) -> Callable[[pa.clouds.PointCloud], np.ndarray]:
+def export_client(path: Path, features: Sequence[str]) -> Callable[[pa.clouds.PointCloud], np.ndarray]:
     """Runs the export in a session, as TF Serving does."""
     tf.get_logger().setLevel("ERROR")  # Sessions are deprecated in Python only.
     session = tf.compat.v1.Session(graph=tf.Graph())
     signature = tf.compat.v1.saved_model.load(session, ["serve"], str(path)).signature_def["labels_with_units"]
 
     def label(cloud: pa.clouds.PointCloud) -> np.ndarray:
+        cloud = cloud.with_fields(category=np.zeros(len(cloud)))  # For a part segmenter.
         request = {"points": cloud.in_meters().xyz[None], "features": cloud.features(features)[None]}
         request |= {"meters_per_unit": np.ones(1), "color_range": np.ones(1)}
         feeds = {tensor.name: request[name] for name, tensor in signature.inputs.items()}
@@ -76,19 +76,7 @@ def _client(path: Path, features: Sequence[str]) -> Callable[[pa.clouds.PointClo
 def _scenes(files: Sequence[str]) -> Iterator[tuple[str, pa.clouds.PointCloud]]:
     if files:
         return ((Path(file).name, pa.clouds.read(file)) for file in files)
-    return (("generated rooms", _floor_of_rooms(size)) for size in SIZES)
-
-
-def _floor_of_rooms(size: int) -> pa.clouds.PointCloud:
-    """Rooms side by side, so that the work grows with the points."""
-    room = functools.cache(furnished_room)
-    parts: list[np.ndarray] = []
-    while sum(map(len, parts)) < size:
-        cloud, place = room(len(parts) % 4), (*divmod(len(parts), 4), 0)
-        rows = np.hstack([cloud.xyz + np.multiply(place, 7.5), cloud.features(pa.clouds.COLOR)])
-        parts.append(rows[np.argsort(rows[:, 0])])
-    rows = np.concatenate(parts)[:size]
-    return pa.clouds.PointCloud(rows[:, :3], {"color": rows[:, 3:]})
+    return (("generated rooms", floor_of_rooms(size)) for size in SIZES)
 
 
 if __name__ == "__main__":

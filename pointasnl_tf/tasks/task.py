@@ -110,7 +110,8 @@ class Task(MultiWorkerModel, RepeatableModel):
         return np.random.default_rng(0).random((1024, 3)).round(3)
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return self.network(inputs, training=training)[..., -len(self.classes) :]
+        logits = self.network(inputs, training=training)[..., -len(self.classes) :]
+        return tf.ensure_shape(logits, logits.shape)  # The graph optimiser cannot infer it, and warns at a softmax.
 
     def dataset(
         self, data: Sequence, training: bool = False, batch_size: int | None = None, seed: int = 0, start: int = 0

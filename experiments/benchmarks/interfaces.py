@@ -1,0 +1,161 @@
+"""Each job through Python, the command line and a portable export, on a small and a large input.
+
+Python runs each job twice in a new process, and the first time includes opening the model and tracing. A command is
+timed from start to exit. An export is timed after one request. Arguments pick the jobs whose names contain one of them.
+"""
+
+import contextlib
+import dataclasses
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import pointasnl_tf as pa
+from pointasnl_tf.experiments.benchmarks.memory import in_new_process
+from pointasnl_tf.experiments.benchmarks.serving import export_client
+from pointasnl_tf.experiments.benchmarks.workspace import CATEGORY, Size, fill
+
+SIZES = (Size(points=20_000, shapes=12, steps=4), Size(points=400_000, shapes=240, steps=60))
+SCENE = "scans/scene.laz"
+
+_task = cache(lambda name: pa.tasks.load(f"{name}.keras"))
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    name: str
+    counted: str  # The field of `Size` that its work follows.
+    call: Callable[[str, Size], object]  # It is given a new path to write to.
+    command: str  # With {out} and {samples}, the samples in `Size.steps` steps of 4.
+    served: tuple[str, str] | None = None  # A model, and the files to send to its export.
+
+
+def _prediction(name: str, model: str, input: str = SCENE, counted: str = "points", **options: str) -> Job:
+    flags = "".join(f" --{flag} {value}" for flag, value in options.items())
+    command = f"predict --model_path {model}.keras --input {input} --output {{out}}{flags}"
+    return Job(
+        name,
+        counted,
+        lambda out, _: pa.tasks.predict_files(_task(model), input, out, **options),
+        command,
+        (model, input),
+    )
+
+
+def _training(name: str, data: str, recipe: str) -> Job:
+    def train(out: str, size: Size) -> None:
+        plan = pa.tasks.plan_training(data, recipe=pa.training.Recipe.named(recipe, batch_size=4))
+        plan.train(out, epochs=1, epoch_samples=4 * size.steps)
+
+    return Job(
+        name,
+        "steps",
+        train,
+        f"train --data {data} --log_dir {{out}} --batch_size 4 --max_epoch 1 --epoch_sample {{samples}}",
+    )
+
+
+def _robustness(out: str, _: Size) -> None:
+    data = pa.data_prep.load("modelnet10", "modelnet10", "test", "prepared")
+    for sweep in (pa.tasks.noise_sweep, pa.tasks.sparsity_sweep):
+        sweep(_task("modelnet"), data).write(out)
+
+
+def _explanation(out: str, _: Size) -> None:
+    explanation = pa.tasks.explain(_task("compact"), SCENE)
+    explanation.draw_shift(f"{out}/shift.png")
+    explanation.draw_attention(f"{out}/attention.png")
+
+
+JOBS = [
+    _prediction("Label a scene, compact", "compact"),
+    _prediction("Label a scene, deep", "deep"),
+    _prediction("Label a scene, segmenter on blocks", "blocks"),
+    _prediction("Label a scene, Point Attention", "point_attention"),
+    _prediction("Label a scene, two models vote", "voters"),
+    _prediction("Label parts", "parts", category=CATEGORY),
+    _prediction("Classify files", "classifier", "shapes", "shapes"),
+    Job(
+        "Score a scene",
+        "points",
+        lambda *_: pa.tasks.score_files(_task("compact"), "scans"),
+        "evaluate --model_path compact.keras --data scans --dump_dir {out}",
+    ),
+    Job(
+        "Score with noise and sparsity",
+        "shapes",
+        _robustness,
+        "evaluate --model_path modelnet.keras --dataset modelnet10 --data modelnet10 --prepared_dir prepared "
+        "--noise --sparsity --dump_dir {out}",
+    ),
+    _training("Train on scans", "scans", "quick"),
+    _training("Train on shapes", "shapes", "modern"),
+    Job(
+        "Prepare S3DIS",
+        "points",
+        lambda out, _: pa.data_prep.make_builder("s3dis", "s3dis", out).prepare(),
+        "prepare --preset s3dis --data s3dis --prepared_dir {out}",
+    ),
+    Job("Explain", "points", _explanation, f"explain --model_path compact.keras --input {SCENE} --dump_dir {{out}}"),
+    Job(
+        "Export",
+        "",
+        lambda out, _: _task("compact").export(out),
+        "export --model_path compact.keras --export_dir {out}",
+    ),
+]
+
+
+def main(filters: Sequence[str] = ()) -> None:
+    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")  # As the command sets them.
+    print("| Job | Input | Python, first | Python, again | Command | Export |\n|---|--:|--:|--:|--:|--:|")
+    with contextlib.ExitStack() as stack:
+        folders = [stack.enter_context(tempfile.TemporaryDirectory()) for _ in SIZES]
+        for folder, size in zip(folders, SIZES, strict=True):
+            with contextlib.chdir(folder):
+                in_new_process(fill, size)
+        for number, job in enumerate(JOBS):
+            for folder, size in zip(folders[: len(SIZES) if job.counted else 1], SIZES, strict=False):
+                if not filters or any(text in job.name for text in filters):
+                    with contextlib.chdir(folder):
+                        print(_row(number, size), flush=True)
+
+
+def _row(number: int, size: Size) -> str:
+    job = JOBS[number]
+    arguments = job.command.format(out=f"out_{number}_command", samples=4 * size.steps).split()
+    command = partial(subprocess.run, [Path(sys.executable).with_name("pointasnl"), *arguments], capture_output=True)
+    times = [*in_new_process(_in_python, number, size), _seconds(lambda: command().check_returncode())]
+    served = f"{in_new_process(_served, *job.served):.2f}" if job.served else ""
+    amount = f"{getattr(size, job.counted):,} {job.counted}" if job.counted else ""
+    return f"| {job.name} | {amount} | {' | '.join(f'{seconds:.2f}' for seconds in times)} | {served} |"
+
+
+def _in_python(number: int, size: Size) -> list[float]:
+    with contextlib.redirect_stdout(io.StringIO()):
+        return [_seconds(partial(JOBS[number].call, f"out_{number}_{turn}", size)) for turn in range(2)]
+
+
+def _served(model: str, input: str) -> float:
+    label, files = (
+        export_client(_task(model).export(f"serving_{model}"), _task(model).features),
+        pa.clouds.Files.find(input),
+    )
+    label(files[0].select(slice(500)))
+    return _seconds(lambda: list(map(label, files)))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
