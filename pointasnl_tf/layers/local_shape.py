@@ -55,10 +55,10 @@ class LocalShape(Layer):
         if (count := neighbors.shape[2]) is not None and count < max(self.sizes):
             raise ValueError(f"neighbors must hold at least {max(self.sizes)} for each point, not {count}")
         axes = tf.split(tf.stop_gradient(points), 3, axis=2)
+        offsets = [tf.squeeze(ops.group(axis, neighbors[:, :, : max(self.sizes)]), 3) - axis for axis in axes]
         measures = []
         for size in self.sizes:
-            nearest = neighbors[:, :, :size]
-            measures += _measure([tf.squeeze(ops.group(axis, nearest), 3) - axis for axis in axes])
+            measures += _measure([axis[:, :, :size] for axis in offsets])
         return tf.stack(measures, axis=2)
 
 

@@ -41,8 +41,8 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
         self.own = self.add_units("own", channels, (width, width))
         return width
 
-    def describe_points(self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Level:
+    def input_level(self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Level:
         own = features = tf.concat([features, self.local_shape(points, neighbors)], axis=2)
         for unit in self.own:
             own = unit(own, training=training)
-        return points, own + super().describe_points(points, features, neighbors, training)[1]
+        return points, own + super().input_level(points, features, neighbors, training)[1]

@@ -152,13 +152,13 @@ class DeepPointASNLSegmenter(Segmenter):
         ]
         return 32
 
-    def describe_points(self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Level:
+    def input_level(self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Level:
         """The input points, with what the stem makes of them."""
         return self.stem(points, features, neighbors=neighbors, training=training)
 
     def encode(self, points: tf.Tensor, features: tf.Tensor, training: bool = False) -> list[Level]:
         known = self.stem.find_neighbors(points)
-        levels = [self.describe_points(points, features, known, training)]
+        levels = [self.input_level(points, features, known, training)]
         points, features = levels[0]
         for i, (level, residual) in enumerate(zip(self.encoder, self.residuals, strict=True)):
             neighbors = level.find_neighbors(points, known, training)
