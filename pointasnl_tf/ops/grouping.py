@@ -19,8 +19,11 @@ def group(values: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
     values, neighbors = _arguments(values, neighbors)
     if is_compiled(values):
         return library.shaped(library.run("group", values, neighbors), *neighbors.shape, values.shape[2])
-    in_range = tf.reduce_all((neighbors >= 0) & (neighbors < tf.shape(values)[1]))
-    return tf.gather(values, checks.require(in_range, "neighbors must lie in [0, points)", neighbors), batch_dims=1)
+    batch, count, channels = (checks.size_of(values, axis) for axis in range(3))
+    in_range = (tf.reduce_min(neighbors) >= 0) & (tf.reduce_max(neighbors) < count)
+    neighbors = checks.require(in_range, "neighbors must lie in [0, points)", neighbors)
+    # A gather with batch_dims is slower.
+    return tf.gather(tf.reshape(values, [batch * count, channels]), neighbors + count * tf.range(batch)[:, None, None])
 
 
 def take(values: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:

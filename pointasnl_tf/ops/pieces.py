@@ -5,8 +5,16 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.ops.form import is_compiled
+
 _VALUES_FOR_A_CPU = 1 << 20  # They stay in cache, and in memory that the allocator reuses.
 _VALUES_FOR_A_GPU = 1 << 27
+
+
+def clouds_per_batch(num_points: int) -> int:
+    """How many clouds to give a network at once. The portable form's rows for each edge soon outgrow a CPU's cache."""
+    is_roomy = is_compiled(tf.constant(0.0)) or tf.config.get_visible_devices("GPU")
+    return -(-(32768 if is_roomy else 4096) // num_points)
 
 
 def in_pieces(function: Callable[..., Any], inputs: Sequence[tf.Tensor], row_size: int | tf.Tensor, dtypes: Any) -> Any:

@@ -20,8 +20,7 @@ def brute_force(
     columns = tf.unstack(tf.pad(points, padding, constant_values=float("inf"))[:, None], axis=3)
 
     def search(queries: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        dx, dy, dz = (tf.math.squared_difference(queries[:, :, i, None], columns[i]) for i in range(3))
-        scores, indices = tf.math.top_k(-score(dx + dy + dz), k)
+        scores, indices = tf.math.top_k(-score(_squared_distances(queries, columns)), k)
         return -scores, tf.where(indices < num_points, indices, 0)
 
     return in_pieces(search, [queries], points.shape[1] or num_points, (points.dtype, tf.int32))
@@ -30,7 +29,8 @@ def brute_force(
 def nearest(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Tensor:
     """The indices that `brute_force` gives, several times faster on large clouds."""
     sizes = points.shape[1], queries.shape[1]
-    if is_under_xla() or (None not in sizes and sizes[0] * sizes[1] <= _FEW_PAIRS):  # XLA wants fixed sizes.
+    is_small = None not in sizes and sizes[0] * sizes[1] <= _FEW_PAIRS
+    if is_small or is_under_xla() or points.dtype != tf.float32:  # XLA wants fixed sizes, and `_among` 32 bits.
         return brute_force(points, queries, k)[1]
     shape = [tf.shape(queries)[0], tf.shape(queries)[1], k]
     return tf.cond(
@@ -43,6 +43,7 @@ def nearest(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Ten
 def _pruned(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Tensor:
     """In one cloud, searches for compact groups of queries among the points nearest to each group's box."""
     num_points, num_queries = tf.shape(points)[0], tf.shape(queries)[0]
+    padded = tf.pad(points, [[0, tf.maximum(k - num_points, 0)], [0, 0]], constant_values=float("inf"))
     members = _compact_groups(queries)
     groups = tf.gather(queries, members)
     num_candidates = tf.cast(2.5 * tf.cast(num_points / tf.shape(members)[0], tf.float32), tf.int32) + 10 * k
@@ -50,20 +51,46 @@ def _pruned(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Ten
     def shortlist(low: tf.Tensor, high: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         dx, dy, dz = (
             tf.square(tf.maximum(tf.maximum(low[0, :, i, None] - column, column - high[0, :, i, None]), 0))
-            for i, column in enumerate(tf.unstack(points, axis=1))
+            for i, column in enumerate(tf.unstack(padded, axis=1))
         )
-        gaps, candidates = tf.math.top_k(-(dx + dy + dz), tf.minimum(num_candidates, num_points), sorted=False)
-        return -tf.reduce_min(gaps, axis=1)[None], tf.sort(candidates)[None]
+        gaps, candidates = tf.math.top_k(-(dx + dy + dz), tf.minimum(num_candidates, tf.shape(padded)[0]))
+        return -gaps[None, :, -1], candidates[None]
 
     boxes = [tf.reduce_min(groups, axis=1)[None], tf.reduce_max(groups, axis=1)[None]]
     reach, candidates = (found[0] for found in in_pieces(shortlist, boxes, num_points, (points.dtype, tf.int32)))
-    distances, chosen = brute_force(tf.gather(points, candidates), groups, k)
+    farthest, chosen = _among(padded, candidates, groups, k)
     # No point off the list is nearer to a group than its reach. The few queries that look farther search everything.
-    unsure = tf.where((distances[:, :, -1] >= reach[:, None]) & (num_candidates < num_points))
+    unsure = tf.where((farthest >= reach[:, None]) & (num_candidates < num_points))
     redone = brute_force(points[None], tf.gather_nd(groups, unsure)[None], k)[1][0]
-    neighbors = tf.tensor_scatter_nd_update(tf.gather(candidates, chosen, batch_dims=1), unsure, redone)
+    neighbors = tf.tensor_scatter_nd_update(tf.where(chosen < num_points, chosen, 0), unsure, redone)
     places = tf.math.unsorted_segment_min(tf.range(tf.size(members)), tf.reshape(members, [-1]), num_queries)
     return tf.gather(tf.reshape(neighbors, [-1, k]), places)
+
+
+def _among(
+    points: tf.Tensor, candidates: tf.Tensor, groups: tf.Tensor, k: int | tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each query's squared distance to the kth nearest of its group's candidates, and the indices of those k.
+
+    `top_k` is several times faster if the likely winners come first. So that this order decides no tie, it compares
+    keys that hold the distance's bits above the index.
+    """
+    columns = tf.unstack(tf.gather(points, candidates)[:, None], axis=3)
+    indices = tf.cast(candidates, tf.int64)[:, None]
+
+    def search(queries: tf.Tensor) -> tf.Tensor:
+        bits = tf.cast(tf.bitcast(_squared_distances(queries, columns), tf.int32), tf.int64)
+        return -tf.math.top_k(bits * -(2**32) - indices, k).values
+
+    keys = in_pieces(search, [groups], 2 * tf.shape(candidates)[1], tf.int64)
+    return tf.bitcast(tf.cast(keys[:, :, -1] // 2**32, tf.int32), tf.float32), tf.cast(
+        tf.bitwise.bitwise_and(keys, 2**31 - 1), tf.int32
+    )
+
+
+def _squared_distances(queries: tf.Tensor, columns: list[tf.Tensor]) -> tf.Tensor:
+    dx, dy, dz = (tf.math.squared_difference(queries[:, :, i, None], columns[i]) for i in range(3))
+    return dx + dy + dz
 
 
 def _compact_groups(queries: tf.Tensor) -> tf.Tensor:

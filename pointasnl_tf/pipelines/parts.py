@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from pointasnl_tf.ops.pieces import clouds_per_batch
 from pointasnl_tf.pipelines.augmentation import into_unit_ball
 from pointasnl_tf.pipelines.seeds import permutation, seed_for
-
-_BATCH_POINTS = 32768
 
 
 def whole_shape(points: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
@@ -32,7 +31,7 @@ def vote_on_shape(
     Args:
         answer: Maps (samples, num_points, 3 + C) to probabilities.
     """
-    size, batch_size = tf.shape(shape)[0], max(_BATCH_POINTS // num_points, 1)
+    size, batch_size = tf.shape(shape)[0], clouds_per_batch(num_points)
 
     def run_vote(vote: tf.Tensor, totals: tf.Tensor) -> tuple:
         scale = tf.where(vote > 0, tf.random.stateless_uniform([], seed_for(0, vote, "vote scale"), 0.8, 1.25), 1.0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from pointasnl_tf.ops.pieces import clouds_per_batch
 from pointasnl_tf.pipelines.augmentation import rotation
 from pointasnl_tf.pipelines.cover import Wanted, cover
 from pointasnl_tf.pipelines.cropping import Cropping
@@ -16,7 +17,6 @@ from pointasnl_tf.pipelines.scene import Scene
 VOTING = ("mean", "majority", "most_confident")
 
 PART_ROWS = 3_000_000  # A larger scene is voted on in parts, each seeing its neighbours, which bounds the tallies.
-_BATCH_POINTS = 32768
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -83,7 +83,7 @@ class Voter:
         """Adds one vote to the tallies, as the progress goes through a `span`. Returns whether to go on, and them."""
         with tf.device("CPU"):
             crops = cover(scene.index, self.cropping, wanted, vote)
-        count, batch_size = crops.rows.size(), math.ceil(_BATCH_POINTS / self.cropping.num_points)
+        count, batch_size = crops.rows.size(), clouds_per_batch(self.cropping.num_points)
         turn = rotation(tf.cast(vote, tf.float32) * _GOLDEN_ANGLE, axis=2)
 
         def run_batch(start: tf.Tensor, go_on: tf.Tensor, tallies: tf.Tensor) -> tuple:
