@@ -10,7 +10,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "shift": (("learned", "average"), "PointASNL: how --AS weighs a sample's neighbours. Default: learned."),
     "sampling": (("farthest", "random"), "PointASNL: how the first samples are picked. Default: farthest."),
     "local_cell": (("point_conv", "point_net", "edge_conv", "none"), "PointASNL. Default: point_conv."),
-    "use_nonlocal": (bool, "PointASNL: nonlocal cells in the encoder. Default: true."),
+    "use_nonlocal": (bool, "PointASNL: nonlocal cells in the encoder. Default: true, but for the compact one."),
     "decoder_nonlocal": (bool, "PointASNL's segmenters: nonlocal cells in the decoder, as in the paper."),
     "repulsion": (("release", "paper", "none"), "PointASNL's segmenters: whose formula. Default: release."),
     "search": (("directional", "knn", "ball"), "point_attention: how neighbours are found. Default: directional."),

@@ -13,6 +13,7 @@ from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.tasks.files import holds_shapes, plan_scenes, plan_shapes
 from pointasnl_tf.tasks.scene_report import write_comparison
 from pointasnl_tf.tasks.scene_setup import RECIPE
+from pointasnl_tf.tasks.shape_classifier import network_for_recipe
 
 DATA_SETS = (None, "own")
 _MAX_PICTURES = 4
@@ -110,5 +111,5 @@ def _shape_settings(flags: Flags) -> dict[str, Any]:
         settings["features"] = pa.clouds.NORMAL if flags.normal else ()
     if flags.typed & network_flags.NAMES - {"model"}:
         arguments = network_flags.arguments(flags, "pointasnl_cls")
-        settings["make_network"] = functools.partial(pa.models.PointASNLClassifier, **arguments)
+        settings["make_network"] = functools.partial(network_for_recipe, settings["recipe"], **arguments)
     return settings

@@ -8,6 +8,7 @@ import numpy as np
 import pointasnl_tf as pa
 from pointasnl_tf.experiments import common, network_flags
 from pointasnl_tf.experiments.flags import Flags
+from pointasnl_tf.tasks.shape_classifier import network_for_recipe
 
 DATA_SETS = ("modelnet10", "modelnet40")
 _SWEEPS = {"noise": pa.tasks.noise_sweep, "sparsity": pa.tasks.sparsity_sweep}
@@ -37,9 +38,9 @@ def training(flags: Flags) -> pa.tasks.TrainingPlan:
     source = builder(flags, flags.dataset)
     if flags.normal and not source.has_normals:
         raise ValueError(f"{flags.data} has no normals. Add --normal False to train on positions alone.")
-    arguments = network_flags.arguments(flags, "pointasnl_cls")
-    network = pa.models.PointASNLClassifier(len(source.classes), 3 if flags.normal else 0, **arguments)
-    task = _task(flags, network, recipe=common.recipe(flags), rotation=flags.rotation)
+    recipe, arguments = common.recipe(flags), network_flags.arguments(flags, "pointasnl_cls")
+    network = network_for_recipe(recipe, len(source.classes), 3 if flags.normal else 0, **arguments)
+    task = _task(flags, network, recipe=recipe, rotation=flags.rotation)
     task.provenance.settings = flags.given("val_fraction")
     return pa.tasks.TrainingPlan(task, *_hold_out(source.load("train"), flags.val_fraction or 0))
 

@@ -19,7 +19,8 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
       neighbourhood, from which a sharp rule, such as a class that ends at some height, is slow to learn.
 
     It maps (batch, points, 3 + feature_channels + num_categories) to (batch, points, num_classes) logits, and suits
-    points that lie about 0.04 apart. See `Segmenter` for the arguments; dropout, L2 and repulsion are off by default.
+    points that lie about 0.04 apart. See `Segmenter` for the arguments. Dropout, L2 and repulsion are off by default,
+    and so are the nonlocal cells, which lowered the score on a few airborne tiles.
     """
 
     encoder_widths = ((32, 32, 64), (32, 32, 128), (64, 32, 128), (64, 32, 256))
@@ -27,8 +28,8 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
     decoder_widths = ((128, 128), (128, 128), (128, 128), (64, 64))
 
     def __init__(self, num_classes: int = 21, feature_channels: int = 3, **kwargs: Any) -> None:
-        unregularized: dict[str, Any] = {"dropout_rate": 0.0, "l2": 0.0, "repulsion_weight": 0.0}
-        super().__init__(num_classes, feature_channels, **unregularized | kwargs)
+        defaults: dict[str, Any] = {"dropout_rate": 0.0, "l2": 0.0, "repulsion_weight": 0.0, "use_nonlocal": False}
+        super().__init__(num_classes, feature_channels, **defaults | kwargs)
 
     @classmethod
     def argument_names(cls) -> list[str]:

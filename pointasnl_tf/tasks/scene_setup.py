@@ -66,6 +66,7 @@ def work_out(
     if cropping is None:
         cropping = GridCrops(float(f"{scale.cell_size:.2g}") if cell_size is None else cell_size, upright=True)
         cropping = dataclasses.replace(cropping, num_points=num_points or _crop_points(samples, cropping.cell_size))
+    spacing = float(f"{scale.spacing:.3g}")
     notes: list[str] = []
     if encoding is None:
         encoding = _inherited(pretrained, surveys, samples) if pretrained and features is None else None
@@ -76,8 +77,8 @@ def work_out(
                 else (named_features(features, surveys), [])
             )
             # Not the crop's own floor, which makes a crop of a flat roof look like ground.
-            encoding = Encoding(standardized(names, samples), frame="center", local_heights=True)
-        encoding = dataclasses.replace(encoding, scale=NETWORK_CELL / cropping.cell_size)
+            encoding = Encoding(standardized(names, samples), frame="center", local_heights=True, height_waves=True)
+        encoding = dataclasses.replace(encoding, scale=NETWORK_CELL / max(cropping.cell_size, spacing))
     if "network" not in kwargs:
         default: Any = models.CompactPointASNLSegmenter
         if pretrained and pretrained.labels_points:
@@ -91,7 +92,7 @@ def work_out(
         "provenance": Provenance(settings=reading),
     }
     settings: dict[str, Any] = defaults | {"classes": classes, "cropping": cropping, "encoding": encoding} | kwargs
-    settings["provenance"].settings["spacing"] = float(f"{scale.spacing:.3g}")
+    settings["provenance"].settings["spacing"] = spacing
     print(describe_classes(surveys, classes, settings["class_weights"]))
     print(_describe(settings, notes, scale))
     if pretrained:
@@ -138,7 +139,7 @@ def _describe(settings: dict[str, Any], notes: list[str], scale: Scale) -> str:
     lines = [
         f"Features:   {', '.join(features) or 'none'}",
         *(f"            Left out: {note}." for note in notes),
-        f"Crops:      {cropping.num_points:,} {cells}, up to {2 * crop_reach(cropping):.3g} m across "
+        f"Crops:      {cropping.num_points:,} {cells}, up to {2 * crop_reach(cropping, scale.spacing):.3g} m across "
         f"(points lie {scale.spacing:.2g} m apart)",
         f"Network:    {type(settings['network']).__name__}, {getattr(recipe, 'name', recipe)} recipe",
     ]

@@ -20,6 +20,15 @@ from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 Shape = clouds.PointCloud | np.ndarray
 
 
+def network_for_recipe(
+    recipe: Recipe | str, num_classes: int, feature_channels: int, **arguments: Any
+) -> models.PointASNLClassifier:
+    """The release's dropout and L2 suit its 251 epochs. They make the short runs of other recipes learn far slower."""
+    if getattr(recipe, "name", recipe) != "release":
+        arguments = {"dropout_rate": 0.2, "l2": 0.0} | arguments
+    return models.PointASNLClassifier(num_classes, feature_channels, **arguments)
+
+
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class ShapeClassifier(Task):
     """Classifies shapes of any size, place, scale and number of points.
@@ -82,7 +91,7 @@ class ShapeClassifier(Task):
             classes = ClassTable(map(str, ids), ids)
         if features is None:
             features = clouds.NORMAL if all(_has_normals(shape) for shape, _ in data) else ()
-        network = models.PointASNLClassifier(num_classes=len(classes), feature_channels=len(features))
+        network = network_for_recipe(kwargs.get("recipe", "release"), len(classes), len(features))
         kwargs.setdefault("up", getattr(data, "up", "z"))
         return cls(network, classes, features=features, **kwargs)
 

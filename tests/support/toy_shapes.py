@@ -13,7 +13,7 @@ _PROPORTIONS = {0: (1, 1, 1), 7: (1, 1, 0.05), 255: (0.05, 0.05, 1)}
 
 @keras.saving.register_keras_serializable("tests")
 class ToyClassifier(keras.Model):
-    def __init__(self, num_classes=3, feature_channels=0, adaptive_sampling=True, dropout_rate=0.0, **kwargs):
+    def __init__(self, num_classes=3, feature_channels=0, adaptive_sampling=True, dropout_rate=0.0, l2=0.0, **kwargs):
         super().__init__(**kwargs)
         self.num_classes, self.feature_channels = num_classes, feature_channels
         self.dropout = pa.layers.Dropout(dropout_rate)

@@ -95,6 +95,14 @@ def test_the_cell_follows_the_size_of_things_and_not_the_density_or_a_stray():
     assert others == pytest.approx([cell, cell, cell / 100], rel=0.25)
 
 
+def test_labels_as_fine_as_the_points_keep_every_point_without_shrinking_what_the_network_sees():
+    x, y = np.mgrid[:150, :150].reshape(2, -1)
+    task = set_up(PointCloud(np.column_stack([x, y, 0 * x]) * 0.2, {"label": (x + y) % 2}))
+    spacing = task.provenance.settings["spacing"]
+    assert task.cropping.cell_size == pytest.approx(spacing / 2, rel=0.05) and task.cropping.cell_size < 0.2
+    assert spacing * task.encoding.scale == pytest.approx(0.04)
+
+
 @pytest.mark.parametrize("xyz", [STREET.xyz[:50], np.ones((50, 3)), STREET.xyz[:2]])
 def test_tiny_and_degenerate_clouds(xyz):
     cloud = PointCloud(xyz, {"label": np.resize([1, 2], len(xyz))})
@@ -106,9 +114,9 @@ def test_tiny_and_degenerate_clouds(xyz):
 @pytest.mark.parametrize(
     ("pattern", "options", "low", "high"),
     [
-        ("scannet_50k/scene0001_00_vert.npy", {"label_suffix": "_sem_label.npy"}, 0.02, 0.08),
+        ("scannet_50k/scene0001_00_vert.npy", {"label_suffix": "_sem_label.npy"}, 0.01, 0.08),
         ("semantic_kitti/**/00/velodyne/000000.bin", {}, 0.05, 0.2),
-        ("lidar_hd/*77060_627755*", {}, 0.15, 0.5),
+        ("lidar_hd/*77060_627755*", {}, 0.08, 0.5),
     ],
 )
 def test_a_room_a_sweep_and_a_tile_get_their_own_cells(real_data, capsys, pattern, options, low, high):

@@ -92,6 +92,12 @@ def test_from_shapes_takes_classes_and_features_from_the_data(monkeypatch):
     assert (task.classes.ids, task.features) == ((4, 9), pa.clouds.NORMAL)
 
 
+@pytest.mark.parametrize(("recipe", "dropout_rate", "l2"), [("release", 0.6, 1e-4), ("modern", 0.2, 0)])
+def test_only_the_releases_recipe_gets_its_regularisation(recipe, dropout_rate, l2):
+    network = pa.tasks.ShapeClassifier.from_shapes([(np.zeros((5, 3)), 9)], recipe=recipe).network
+    assert (network.dropout_rate, network.l2) == (dropout_rate, l2)
+
+
 def test_bad_input_is_named(trained):
     with pytest.raises(ValueError, match=r"task\.label"):
         trained.predict(UNSEEN[0][0])

@@ -1,5 +1,6 @@
 """Training a shape classifier on a folder that has a subfolder for each class."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,13 +9,13 @@ from typing import Any
 import keras
 import numpy as np
 
-from pointasnl_tf import clouds, models, training
+from pointasnl_tf import clouds, training
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.files.layout import READING_OPTIONS, Folder, without
 from pointasnl_tf.tasks.files.plan import TrainingPlan, run_length
 from pointasnl_tf.tasks.pretrained import Pretrained
 from pointasnl_tf.tasks.setup.split import VALIDATION_SHARE
-from pointasnl_tf.tasks.shape_classifier import ShapeClassifier
+from pointasnl_tf.tasks.shape_classifier import ShapeClassifier, network_for_recipe
 from pointasnl_tf.tasks.task import Provenance
 
 _MIN_EPOCH_SHAPES = 512
@@ -60,10 +61,12 @@ def plan_shapes(
         wanted = getattr(pretrained.task, "features", clouds.NORMAL) if pretrained else clouds.NORMAL
         features = wanted if all(name in shape for shape in shapes for name in wanted) else ()
     features = clouds.expand_names(features)
-    default = pretrained.network_for if pretrained and not pretrained.labels_points else models.PointASNLClassifier
     stored = {"validation_files": [folder.name(path) for path in held.paths if held_folder is folder]}
     provenance = Provenance(settings=dict(files.options) | stored)
     settings = {"recipe": "modern", "rotation": True, "provenance": provenance, **settings}
+    default: Callable = functools.partial(network_for_recipe, settings["recipe"])
+    if pretrained and not pretrained.labels_points:
+        default = pretrained.network_for
     network = (make_network or default)(len(classes), len(features))
     task = ShapeClassifier(network, classes, num_points=num_points, features=features, **settings)
 

@@ -70,7 +70,8 @@ class Tiles:
 
     def _reach(self, index: int) -> float:
         """How far a point's answer depends on others, in the file's unit."""
-        meters = max(crop_reach(self.task.cropping), self.task.encoding.reach)
+        spacing = self.task.provenance.settings.get("spacing", 0.0)
+        meters = max(crop_reach(self.task.cropping, spacing), self.task.encoding.reach)
         latitude = np.radians(self.bounds[index, 0, 1])
         return meters / (self._unit(index).horizontal or _METERS_PER_DEGREE * np.cos(latitude))
 

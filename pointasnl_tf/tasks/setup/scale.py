@@ -27,6 +27,7 @@ class Scale:
 def measure_scale(cloud: PointCloud, classes: ClassTable) -> Scale | None:
     """The coarsest cell whose majority labels still score 97.5 mIoU, since coarser cells give a crop more context.
 
+    One no wider than the points' spacing would blur labels and add hardly any context, so half the spacing replaces it.
     A large cloud is judged on a patch, which is widened and thinned as the cells grow. None if no two points differ.
     """
     indices = classes.indices(cloud.labels)
@@ -34,14 +35,14 @@ def measure_scale(cloud: PointCloud, classes: ClassTable) -> Scale | None:
     spacing = point_spacing(cloud.xyz[rows[:_PATCH_POINTS]])
     if not spacing:
         return None
-    cell_size, thinning = 0.7 * spacing, 1
+    cell_size, thinning = spacing, 1
     while True:
         patch = rows[: _PATCH_POINTS * thinning : thinning]
         num_cells, iou = _try_cells(cloud.xyz[patch], indices[patch], _GROWTH * cell_size, classes)
         if num_cells < _MIN_CELLS and _PATCH_POINTS * thinning < len(rows):
             thinning *= 4
         elif num_cells < _MIN_CELLS or iou < _MIN_IOU:
-            return Scale(spacing, cell_size)
+            return Scale(spacing, cell_size if cell_size > spacing else spacing / 2)
         else:
             cell_size *= _GROWTH
 
@@ -56,11 +57,11 @@ def nearest_first(xyz: np.ndarray, is_labeled: np.ndarray) -> np.ndarray:
     return np.argsort(np.where(is_finite, distances, np.inf))[: np.count_nonzero(is_finite)]
 
 
-def crop_reach(cropping: Cropping) -> float:
-    """How far a crop of flat ground reaches from its centre, in metres."""
+def crop_reach(cropping: Cropping, spacing: float) -> float:
+    """How far a crop of flat ground reaches from its centre, in metres, where raw points lie `spacing` apart."""
     if isinstance(cropping, Blocks):
         return cropping.size / 2 + cropping.context
-    return cropping.radius or cropping.cell_size * float(np.sqrt(cropping.num_points / np.pi))
+    return cropping.radius or max(cropping.cell_size, spacing) * float(np.sqrt(cropping.num_points / np.pi))
 
 
 def count_cells(xyz: np.ndarray, cell_size: float) -> int:
