@@ -13,6 +13,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "use_nonlocal": (bool, "PointASNL: nonlocal cells in the encoder. Default: true, but for the compact one."),
     "decoder_nonlocal": (bool, "PointASNL's segmenters: nonlocal cells in the decoder, as in the paper."),
     "repulsion": (("release", "paper", "none"), "PointASNL's segmenters: whose formula. Default: release."),
+    "feature_waves": (bool, f"{COMPACT}: the head also takes sines of the features. Default: true."),
     "search": (("directional", "knn", "ball"), "point_attention: how neighbours are found. Default: directional."),
     "per_bin": (int, "point_attention: a point has 16 times this many neighbours. Default: 1."),
     "attention_after": (list, "Layers that attention follows, or none. Default: 3,4,5, and none for pointnet2."),
@@ -46,7 +47,7 @@ def arguments(flags: Flags, model: str, repulsion_radius: float | None = None, r
     found = flags.given("local_cell", "use_nonlocal", "sampling")
     found["adaptive_sampling"] = flags.AS and ("average" if flags.shift == "average" else True)
     if model != "pointasnl_cls":
-        found |= flags.given("decoder_nonlocal")
+        found |= flags.given("decoder_nonlocal", *["feature_waves"] * (model == COMPACT))
         found |= {"repulsion_weight": 0.0} if flags.repulsion == "none" else flags.given("repulsion")
         found |= {"repulsion_radius": repulsion_radius} if repulsion_radius else {}
     return found

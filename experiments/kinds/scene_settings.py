@@ -28,9 +28,8 @@ def task_settings(flags: Flags, recipe: str) -> dict[str, Any]:
     if not is_modern:  # The release's blocks, which alone lie in the unit ball, leave colour at 0 to 255.
         offset, scale = 0.0, 255.0 if frame == "unit_ball" and not (is_lidar or is_grid) else 1.0
     features = tuple(Feature(name, offset, scale) for name in names)
-    if recipe == "quick" and is_grid:  # As for the user's own files, but waves were never tried on SemanticKITTI.
-        scale = NETWORK_CELL / cropping.cell_size
-        encoding = Encoding(features, frame, scale, local_heights=True, height_waves=not is_lidar)
+    if recipe == "quick" and is_grid:  # As for the user's own files.
+        encoding = Encoding(features, frame, NETWORK_CELL / cropping.cell_size, local_heights=True)
     else:
         encoding = Encoding(features, frame, height=is_modern)
     return {"cropping": cropping, "encoding": encoding, "voting": flags.voting or ("mean" if is_grid else "majority")}

@@ -72,11 +72,16 @@ class Segmenter(PointASNL):
             self.decoder.append(self.add(self.decoder_level, f"decoder_{i}", shapes, widths, decoder_nonlocal))
             coarse = widths[-1]
         self.head = self.add_unit(
-            "head", coarse + num_categories, 128, mixed=True, slope=self.head_slope, unbiased=False
+            "head", coarse + self.late_channels, 128, mixed=True, slope=self.head_slope, unbiased=False
         )
         self.dropout = self.add_dropout("dropout")
         self.logits = self.add_unit("logits", 128, num_classes, slope=1, normalize=False)
         self.build()
+
+    @property
+    def late_channels(self) -> int:
+        """Of the third result of `split`, which joins only at the head."""
+        return self.num_categories
 
     def add_stem(self, channels: int) -> int:
         """Adds what comes before the first sampling, and returns the channels that it leaves."""
@@ -86,7 +91,7 @@ class Segmenter(PointASNL):
         return (*inputs_shape[:2], self.num_classes)
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        points, features, categories = self.split(inputs)
+        points, features, late = self.split(inputs)
         levels = self.encode(points, features, training)
         if self.repulsion_weight:
             centers = levels[1][0]
@@ -98,7 +103,7 @@ class Segmenter(PointASNL):
             fine_points, fine_features = levels.pop()
             features = decoder_level(points, features, fine_points, fine_features, training=training)
             points = fine_points
-        return self.logits(self.dropout(self.head([features, *categories], training=training), training=training))
+        return self.logits(self.dropout(self.head([features, *late], training=training), training=training))
 
 
 @serializable

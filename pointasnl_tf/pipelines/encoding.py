@@ -12,7 +12,6 @@ from pointasnl_tf.pipelines.local_heights import height_above_lowest
 FRAMES = ("floor", "center", "unit_ball", "sensor")
 NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
 LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
-_WAVE_FREQUENCIES = (4.0, 10.0, 25.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,8 +35,6 @@ class Encoding:
         height: Whether the height above the crop's floor is the last feature.
         local_heights: Whether three more features give the height above the lowest point of the scene within about
             4, 18 and 72 cells, on a scale that is fine near the ground and coarse far above it.
-        height_waves: Whether the sine and cosine of 4, 10 and 25 times each local height follow them. Without these,
-            a network blurs a class that ends at some height.
     """
 
     features: tuple[Feature, ...] = ()
@@ -45,7 +42,6 @@ class Encoding:
     scale: float = 1.0
     height: bool = False
     local_heights: bool = False
-    height_waves: bool = False
 
     def __post_init__(self) -> None:
         features = tuple(Feature(feature) if isinstance(feature, str) else feature for feature in self.features)
@@ -54,8 +50,6 @@ class Encoding:
             raise ValueError(f"frame is one of {', '.join(FRAMES)}, not {self.frame!r}.")
         if not 0 < self.scale < math.inf:
             raise ValueError(f"scale must be a positive number, not {self.scale}.")
-        if self.height_waves and not self.local_heights:
-            raise ValueError("height_waves needs local_heights.")
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
@@ -69,8 +63,7 @@ class Encoding:
     @property
     def channels(self) -> int:
         """The network's `feature_channels`."""
-        for_each_height = self.local_heights + self.height_waves * 2 * len(_WAVE_FREQUENCIES)
-        return len(self.features) + for_each_height * len(LOCAL_HEIGHT_CELLS) + self.height
+        return len(self.features) + self.local_heights * len(LOCAL_HEIGHT_CELLS) + self.height
 
     @property
     def reach(self) -> float:
@@ -99,10 +92,7 @@ class Encoding:
             positions = tf.concat([flat, height], axis=-1)
         parts = [into_unit_ball(positions) if self.frame == "unit_ball" else positions * self.scale]
         scaling = [(feature.offset, feature.scale) for feature in self.features]
-        if scaling := scaling + [(0.0, 1.0)] * self.local_heights * len(LOCAL_HEIGHT_CELLS):
+        if scaling := scaling + [(0.0, 1.0)] * (self.channels - self.height - len(scaling)):
             offsets, scales = zip(*scaling, strict=True)
             parts.append((features - tf.constant(offsets, tf.float32)) * tf.constant(scales, tf.float32))
-        if self.height_waves:
-            angles = tf.concat([features[..., len(self.features) :] * each for each in _WAVE_FREQUENCIES], axis=-1)
-            parts += [tf.sin(angles), tf.cos(angles)]
         return tf.concat([*parts, height * self.scale] if self.height else parts, axis=-1)

@@ -77,7 +77,7 @@ def work_out(
                 else (named_features(features, surveys), [])
             )
             # Not the crop's own floor, which makes a crop of a flat roof look like ground.
-            encoding = Encoding(standardized(names, samples), frame="center", local_heights=True, height_waves=True)
+            encoding = Encoding(standardized(names, samples), frame="center", local_heights=True)
         encoding = dataclasses.replace(encoding, scale=NETWORK_CELL / max(cropping.cell_size, spacing))
     if "network" not in kwargs:
         default: Any = models.CompactPointASNLSegmenter

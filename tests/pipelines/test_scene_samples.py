@@ -81,22 +81,6 @@ def test_frames_and_feature_scaling():
     np.testing.assert_allclose(encode("floor"), expected, atol=1e-4)
 
 
-def test_waves_follow_the_local_heights_and_no_other_feature():
-    rows = np.random.default_rng(0).uniform(0, 2, (2, 9, 7)).astype("float32")
-    encoding = Encoding(("a",), "center", local_heights=True, height_waves=True)
-    inputs = encoding.inputs(rows[..., :3], rows[..., 3:])
-    angles = np.concatenate([4 * rows[..., 4:], 10 * rows[..., 4:], 25 * rows[..., 4:]], axis=2)
-    np.testing.assert_allclose(inputs, np.concatenate([rows, np.sin(angles), np.cos(angles)], axis=2), atol=1e-5)
-    assert inputs.shape[2] == 3 + encoding.channels
-    with pytest.raises(ValueError, match="height_waves needs local_heights"):
-        Encoding(height_waves=True)
-
-
-def test_an_encoding_that_was_stored_without_waves_gets_none():
-    stored = {"features": [], "frame": "center", "scale": 1.0, "height": False, "local_heights": True}
-    assert Encoding.from_config(stored).channels == 3
-
-
 def test_scenes_are_read_from_nameless_files(tmp_path):
     task = toy_segmenter(encoding=Encoding())
     task.scratch_dir = tmp_path

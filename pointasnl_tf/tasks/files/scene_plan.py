@@ -19,7 +19,7 @@ from pointasnl_tf.tasks.task import Provenance
 
 _EPOCH_CROPS = 800
 _MIN_EPOCHS = 8
-_VIEWS = 300  # Of each cell, in a run of the default length.
+_VIEWS = 150  # Of each cell, in a run of the default length.
 _VALIDATION_CROPS = 96  # More would take over a tenth of an epoch's time.
 _VALIDATION_PATCHES = 8
 
