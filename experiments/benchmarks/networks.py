@@ -53,6 +53,7 @@ ROWS = [
     Row("Segmenter, 3 x 5,000", _SEGMENTER, partial(inputs.blocks, 3, 5000)),
     Row("Deep, 1 x 40,960", _DEEP, partial(inputs.blocks, 1, 40_960)),
     Row("Deep, 4 x 8,192, 1 thread", _DEEP, partial(inputs.blocks, 4, 8192), threads=1),
+    Row("Compact, 4 x 4,096", models.CompactPointASNLSegmenter, partial(inputs.blocks, 4, 4096)),
     Row("Odd widths, 3 x 5,000", _odd_widths, partial(inputs.blocks, 3, 5000), portable_training=True),
     Row(
         "Point Attention, 4 x 8,192",
