@@ -68,7 +68,7 @@ def _robustness(out: str, _: Size) -> None:
 
 
 def _explanation(out: str, _: Size) -> None:
-    explanation = pa.tasks.explain(_task("compact"), SCENE)
+    explanation = pa.tasks.explain(_task("deep"), SCENE)
     explanation.draw_shift(f"{out}/shift.png")
     explanation.draw_attention(f"{out}/attention.png")
 
@@ -102,7 +102,7 @@ JOBS = [
         lambda out, _: pa.data_prep.make_builder("s3dis", "s3dis", out).prepare(),
         "prepare --preset s3dis --data s3dis --prepared_dir {out}",
     ),
-    Job("Explain", "points", _explanation, f"explain --model_path compact.keras --input {SCENE} --dump_dir {{out}}"),
+    Job("Explain", "points", _explanation, f"explain --model_path deep.keras --input {SCENE} --dump_dir {{out}}"),
     Job(
         "Export",
         "",
