@@ -47,7 +47,8 @@ def arguments(flags: Flags, model: str, repulsion_radius: float | None = None, r
     found = flags.given("local_cell", "use_nonlocal", "sampling")
     found["adaptive_sampling"] = flags.AS and ("average" if flags.shift == "average" else True)
     if model != "pointasnl_cls":
-        found |= flags.given("decoder_nonlocal", *["feature_waves"] * (model == COMPACT))
+        found |= flags.given("decoder_nonlocal")
+        found |= flags.given("feature_waves") if model == COMPACT else {}
         found |= {"repulsion_weight": 0.0} if flags.repulsion == "none" else flags.given("repulsion")
         found |= {"repulsion_radius": repulsion_radius} if repulsion_radius else {}
     return found

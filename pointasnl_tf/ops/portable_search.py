@@ -83,9 +83,8 @@ def _among(
         return -tf.math.top_k(bits * -(2**32) - indices, k).values
 
     keys = in_pieces(search, [groups], 2 * tf.shape(candidates)[1], tf.int64)
-    return tf.bitcast(tf.cast(keys[:, :, -1] // 2**32, tf.int32), tf.float32), tf.cast(
-        tf.bitwise.bitwise_and(keys, 2**31 - 1), tf.int32
-    )
+    farthest = tf.bitcast(tf.cast(keys[:, :, -1] // 2**32, tf.int32), tf.float32)
+    return farthest, tf.cast(tf.bitwise.bitwise_and(keys, 2**31 - 1), tf.int32)
 
 
 def _squared_distances(queries: tf.Tensor, columns: list[tf.Tensor]) -> tf.Tensor:
