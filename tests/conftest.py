@@ -17,3 +17,11 @@ def real_data():
     if "POINTASNL_TEST_DATA" not in os.environ:
         pytest.skip("POINTASNL_TEST_DATA is not set")
     return Path(os.environ["POINTASNL_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """The folder of runs, models and prepared data that version 0.3.0 wrote. Tests leave it as it is."""
+    from support.stored import unpack
+
+    return unpack(tmp_path_factory.mktemp("stored"))
