@@ -3,9 +3,10 @@ BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py fused.py bad_arguments.py)
 BENCHMARKS ?= geometry networks pipeline labeling files own_data serving interfaces
+OPEN3D_PYTHON ?= build/open3d/bin/python
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: demo test test-all lint notebooks bench sanitize test-versions cuda cuda-check
+.PHONY: demo test test-all lint notebooks bench check-readers sanitize test-versions cuda cuda-check
 
 demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
@@ -31,6 +32,13 @@ notebooks: .venv/with-notebooks
 
 bench: .venv/with-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m pointasnl_tf.experiments.benchmarks.$$name && echo || exit 1; done
+
+# Needs `pdal` on the PATH, and the real sample files in POINTASNL_TEST_DATA.
+check-readers: .venv/with-test $(OPEN3D_PYTHON)
+	OPEN3D_PYTHON=$(OPEN3D_PYTHON) $(BIN)/pytest -n 2 tests/clouds/check_other_readers.py
+
+build/open3d/bin/python:
+	$(PYTHON) -m venv build/open3d && $@ -m pip install --quiet open3d
 
 # The kernels' tests under AddressSanitizer and UBSan, for each instruction set. Python itself leaks, so leaks are off.
 sanitize: .venv/with-test

@@ -14,6 +14,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from pointasnl_tf import clouds
+from pointasnl_tf.clouds.formats.archives import hdf5_datasets
 from pointasnl_tf.data_prep.builder import Builder, Source, tensor
 from pointasnl_tf.tasks import ClassTable
 
@@ -129,6 +130,7 @@ class _ModelNet(Builder):
 def _open_hdf5(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:
+            hdf5_datasets(file)  # Refuses arrays that lie in other files.
             yield file
     except (OSError, KeyError, ValueError) as error:
         raise ValueError(f"{path} is no ModelNet HDF5 file: {error}") from error

@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # A package may import those of a lower rank, and none of its own rank.
 RANKS = {
+    "errors": -1,
     "clouds": 0,
     "ops": 0,
     "layers": 1,
@@ -36,7 +37,7 @@ def test_every_package_has_a_rank():
     assert {path.parent.name for path in ROOT.glob("pointasnl_tf/*/__init__.py")} <= RANKS.keys()
 
 
-@pytest.mark.parametrize("package", RANKS)
+@pytest.mark.parametrize("package", [name for name, rank in RANKS.items() if rank >= 0])
 def test_a_package_imports_only_those_below_it(package):
     ours = [(file, name.split(".")) for file, name in imports(package) if name.startswith("pointasnl_tf")]
     assert ours

@@ -87,7 +87,7 @@ def _ply(cloud: clouds.PointCloud, folder: Path) -> Iterator[Case]:
 
 def _pcd(cloud: clouds.PointCloud, folder: Path) -> Iterator[Case]:
     source = folder / "in.pcd"
-    clouds.write(source, cloud)
+    clouds.write(source, clouds.PointCloud(cloud.xyz.astype(np.float32), cloud.fields))
     yield (
         "Read binary PCD",
         "pypcd4",

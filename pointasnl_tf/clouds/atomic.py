@@ -1,5 +1,6 @@
 """Writing that leaves either the old output or the whole new one."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -15,9 +16,9 @@ def atomic_path(path: str | os.PathLike[str], durable: bool = True) -> Iterator[
     `durable` puts a file on the disk before it replaces the old one, so that it also outlives a power cut.
     """
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     temporary = _hidden_sibling(path)
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
         if temporary.is_dir() and path.is_dir():
             _replace_folder(temporary, path)
@@ -26,10 +27,15 @@ def atomic_path(path: str | os.PathLike[str], durable: bool = True) -> Iterator[
                 with temporary.open("rb+") as file:
                     os.fsync(file.fileno())
             temporary.replace(path)
+    except OSError as error:
+        if error.filename not in (None, str(temporary)):
+            raise
+        raise OSError(error.errno or errno.EIO, error.strerror or f"Cut short ({error})", str(path)) from error
     finally:
         if temporary.is_dir():
             shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        elif os.path.lexists(temporary):
+            temporary.unlink()
 
 
 def _hidden_sibling(path: Path) -> Path:

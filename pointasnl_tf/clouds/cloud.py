@@ -8,8 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pointasnl_tf.clouds.fields import COLOR, LABEL_NAMES, Fields
+from pointasnl_tf.clouds.fields import COLOR, EARLIER_CLASSES, LABEL_NAMES, Fields, first_text
+from pointasnl_tf.clouds.formats import LAS_SUFFIXES
 from pointasnl_tf.clouds.units import METER, Unit
+from pointasnl_tf.errors import InputError, NoLabelsError
+
+ODD_COLOR_SHARE = 0.05  # Of the colour values, so many may lie beyond their range.
+_COLOR_SAMPLE = 100_000
 
 
 class PointCloud:
@@ -44,15 +49,15 @@ class PointCloud:
         self._label_field = label_field
         self._color_range: float | None = None
         if self.xyz.ndim != 2 or self.xyz.shape[1] != 3:
-            raise ValueError(f"xyz must have shape (N, 3), not {self.xyz.shape}")
+            raise InputError(f"xyz must have shape (N, 3), not {self.xyz.shape}")
         if faces is not None and faces.size and not 0 <= faces.min() <= faces.max() < len(self):
-            raise ValueError(f"a face refers to a vertex outside the {len(self)} that there are")
+            raise InputError(f"a face refers to a vertex outside the {len(self)} that there are")
         self._check_lengths()
 
     def _check_lengths(self) -> None:
         for name, column in self.fields.spelled().items():
             if len(column) != len(self):
-                raise ValueError(f"field {name!r} has {len(column)} values for {len(self)} points")
+                raise InputError(f"field {name!r} has {len(column)} values for {len(self)} points")
 
     def __len__(self) -> int:
         return len(self.xyz)
@@ -62,7 +67,7 @@ class PointCloud:
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.fields:
-            raise ValueError(f"{self.name} has no field {name!r}; its fields are: {self._field_list()}")
+            raise InputError(f"{self.name} has no field {name!r}; its fields are: {self._field_list()}")
         return self.fields[name]
 
     def __repr__(self) -> str:
@@ -91,7 +96,7 @@ class PointCloud:
     def labels(self) -> np.ndarray:
         """int64 (N,) class ids. NaN, which editors give to points without a class, becomes -1."""
         if self.label_field is None:
-            raise ValueError(
+            raise NoLabelsError(
                 f"{self.name} has no labels; its fields are: {self._field_list()}. "
                 "Name the field with --label_field, or the companion file with --label_suffix"
             )
@@ -99,24 +104,44 @@ class PointCloud:
         if values.dtype.kind == "f":
             values = np.where(np.isnan(values), -1, values)
             if (wrong := (values != np.rint(values)) | (np.abs(values) > 2**53)).any():
-                raise ValueError(f"{self.name}: {values[wrong][0]} in field {self.label_field!r} is no class id")
+                raise InputError(f"{self.name}: {values[wrong][0]} in field {self.label_field!r} is no class id")
         return values.astype(np.int64)
+
+    @property
+    def has_las_classes(self) -> bool:
+        """Whether the field `classification` is that of a LAS file, whose ids have standard meanings."""
+        return self.path is not None and self.path.suffix.lower() in LAS_SUFFIXES and "classification" in self
+
+    @property
+    def true_labels(self) -> np.ndarray:
+        """`labels`, to train on or to score against. Predictions pass for those only if their field was named."""
+        if self._label_field is None and self.label_field == "classification" and EARLIER_CLASSES in self:
+            raise InputError(
+                f"{self.name}: its classes are predictions. If you have corrected them, give --label_field "
+                f"classification. The earlier classes are in --label_field {EARLIER_CLASSES}."
+            )
+        return self.labels
 
     def _numbers(self, name: str) -> np.ndarray:
         values = self[name]
         if values.dtype.kind not in "biuf":
-            raise ValueError(f"{self.name}: field {name!r} must hold numbers, but holds text such as {values[0]!r}")
+            raise InputError(f"{self.name}: field {name!r} must hold numbers, but holds the text {first_text(values)}")
         return values
 
     @property
     def color_range(self) -> float:
-        """The stored value of full brightness: 1, 255 or 65535, or 65280 for bytes that were shifted to 16 bits."""
+        """The stored value of full brightness: 1, 255 or 65535, or 65280 for bytes that were shifted to 16 bits.
+
+        A few values beyond it do not change it.
+        """
         if self._color_range is None:
-            channels = [self._numbers(name) for name in COLOR if name in self]
-            brightest = max((np.fmax.reduce(channel, initial=0) for channel in channels), default=0)
-            if brightest > 256:
-                self._color_range = 65535.0 if any((channel % 256 > 0).any() for channel in channels) else 65280.0
-            elif brightest > 1.001 or any(channel.dtype == np.uint8 for channel in channels):
+            channels = [self._numbers(name)[:: len(self) // _COLOR_SAMPLE + 1] for name in COLOR if name in self]
+            values = np.concatenate(channels or [np.empty(0)])
+            lit = values[values > 0]
+            if np.count_nonzero(lit > 256) > ODD_COLOR_SHARE * len(lit):
+                is_shifted = np.count_nonzero(lit % 256 > 0) <= ODD_COLOR_SHARE * len(lit)
+                self._color_range = 65280.0 if is_shifted else 65535.0
+            elif np.count_nonzero(lit > 1.001) > ODD_COLOR_SHARE * len(lit) or values.dtype == np.uint8:
                 self._color_range = 255.0
             else:
                 self._color_range = 1.0
@@ -127,7 +152,7 @@ class PointCloud:
         features = np.empty((len(self), len(names)), np.float32)
         for index, name in enumerate(names):
             values = self._numbers(name)
-            features[:, index] = values / self.color_range if self.fields.key(name) in COLOR else values
+            features[:, index] = np.minimum(values / self.color_range, 1) if self.fields.key(name) in COLOR else values
         features[~np.isfinite(features)] = 0
         return features
 
@@ -144,14 +169,14 @@ class PointCloud:
         """The points at `rows` (indices, a mask or a slice), without faces."""
         columns = {self.fields.spelling(name): column[rows] for name, column in self.fields.items()}
         cloud = PointCloud(self.xyz[rows], columns, label_field=self._label_field, path=self.path, unit=self.unit)
-        cloud.source = getattr(self.source, "for_subset", None)
+        cloud.source = self.source.subset(rows) if hasattr(self.source, "subset") else None
         cloud._color_range = self.color_range  # A dark corner alone would suggest another range.
         return cloud
 
-    def in_meters(self, origin: np.ndarray | None = None) -> "PointCloud":
-        """This cloud with `xyz` in metres if it states another unit, and otherwise itself."""
+    def in_meters(self, around: np.ndarray | None = None) -> "PointCloud":
+        """This cloud with `xyz` in metres if it states another unit, and otherwise itself. See `Unit.to_meters`."""
         if self.unit is None or self.unit == METER:
             return self
         cloud = copy.copy(self)
-        cloud.xyz, cloud.unit, cloud.source = self.unit.to_meters(self.xyz, origin), METER, None
+        cloud.xyz, cloud.unit, cloud.source = self.unit.to_meters(self.xyz, around), METER, None
         return cloud

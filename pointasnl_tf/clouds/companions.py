@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pointasnl_tf.clouds.formats import arrays, ply, text
+from pointasnl_tf.errors import InputError
 
 KITTI_SUFFIX = ".label"
 
@@ -24,12 +25,12 @@ def read_labels(path: Path) -> dict[str, np.ndarray]:
             halves = np.fromfile(path, "<u2", path.stat().st_size // 4 * 2).reshape(-1, 2)
             return {"label": halves[:, 0], "instance": halves[:, 1]}
         case ".npy":
-            labels = arrays.load_npy(path)
+            labels = np.array(arrays.map_npy(path))
             columns = list(labels.reshape(len(labels), -1).T)
         case ".ply":
-            columns = [ply.read(path).labels]
+            columns = [cloud.labels for cloud in ply.read(path)]
         case _:
-            columns = text.read_table(path, named_by_user=True)[1]
+            columns = text.parse(text.scan(path, ("label",)))
     if len(columns) != 1:
-        raise ValueError(f"a file of labels has one column, not {len(columns)}")
+        raise InputError(f"a file of labels has one column, not {len(columns)}")
     return {"label": columns[0]}

@@ -8,6 +8,7 @@ import numpy as np
 from pointasnl_tf.clouds.cloud import PointCloud
 from pointasnl_tf.clouds.fields import COLOR
 from pointasnl_tf.clouds.palette import class_colors
+from pointasnl_tf.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,7 +75,7 @@ def draw(
 def project(xyz: np.ndarray, up: str, elevation: float, azimuth: float) -> np.ndarray:
     """Rightwards, upwards and towards the camera."""
     if up not in ("x", "y", "z"):
-        raise ValueError(f"up must be x, y or z, not {up!r}")
+        raise InputError(f"up must be x, y or z, not {up!r}")
     tilt, turn = np.radians([elevation, azimuth])
     right = np.array([np.cos(turn), np.sin(turn), 0])
     toward = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])

@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from pointasnl_tf.clouds.units import meters_in
+from pointasnl_tf.errors import InputError
+
 COLOR = ("red", "green", "blue")
 NORMAL = ("nx", "ny", "nz")
 LONGITUDE = ("longitude", "lon", "long")
+EARLIER_CLASSES = "original_classification"  # Where a LAS file's classes move when predictions take their place.
 LABEL_NAMES = ("label", "semantic_label", "class", "classification", "category", "seg")  # The likeliest first.
 
 _SPELLINGS = {
@@ -31,21 +35,45 @@ _SPELLINGS = {
     "seg": ("segment", "label_seg", "pid"),
 }
 _CANONICAL = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+_MAX_AXIS_NAME = 12
 _TRIPLES = {"color": COLOR, "rgb": COLOR, "normal": NORMAL}
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """A column's name and what follows it in brackets, or the unit that ends it, as in `z_ft` or `Easting feet`."""
+    name = name.strip()
+    if name.endswith((")", "]")) and (bracket := re.search(r"(?<=.)[(\[]", name)):
+        return name[: bracket.start()].rstrip(" _"), name[bracket.end() : -1]
+    for gap in re.finditer(r"[ _/]", name[:_MAX_AXIS_NAME]):
+        if _standard_name(name[: gap.start()]) in ("x", "y", "z") and meters_in(name[gap.end() :]):
+            return name[: gap.start()], name[gap.end() :]
+    return name, ""
 
 
 @functools.lru_cache(maxsize=1024)
 def canonical_name(name: str) -> str:
     """`scalar_Classification` is `classification`, `GpsTime` is `gps_time`, `R` is `red` and `X (m)` is `x`."""
-    words = re.sub(r"\s*[(\[].*[)\]]$", "", name.strip()) or name
-    words = re.sub(r"^([xyzXYZ])_(m|cm|mm|ft)$", r"\1", words)
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", words).lower().removeprefix("scalar_")
+    return _standard_name(split_unit(name)[0])
+
+
+def _standard_name(name: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", name).lower().removeprefix("scalar_")
     return _CANONICAL.get(words, words)
 
 
 def expand_names(names: Iterable[str]) -> tuple[str, ...]:
     """Canonical names, with `color`, `rgb` and `normal` each standing for their three fields."""
     return tuple(part for name in map(canonical_name, names) for part in _TRIPLES.get(name, (name,)))
+
+
+def first_text(values: np.ndarray) -> str:
+    """For a message: the first value of a column of text that is no number, and its row."""
+    for row, value in enumerate(values, start=1):
+        try:
+            float(value or "nan")
+        except (TypeError, ValueError):
+            return f"{str(value)[:80]!r} in row {row:,}"
+    return f"numbers as text, such as {str(values[0])[:80]!r}"
 
 
 class Fields(Mapping[str, np.ndarray]):
@@ -63,7 +91,7 @@ class Fields(Mapping[str, np.ndarray]):
                 self._add(name, column)
                 continue
             if len(column.shape) != 2:
-                raise ValueError(f"field {name!r} must hold one value or one row a point, not shape {column.shape}")
+                raise InputError(f"field {name!r} must hold one value or one row a point, not shape {column.shape}")
             width = column.shape[1]
             parts: tuple[str, ...] = (
                 _TRIPLES.get(canonical_name(name), ()) if width == 3 else (name,) if width == 1 else ()
@@ -76,7 +104,7 @@ class Fields(Mapping[str, np.ndarray]):
     def _add(self, spelling: str, column: Any) -> None:
         name = canonical_name(spelling)
         if name in self._columns:  # Such as both `intensity` and `reflectance`.
-            name = spelling
+            name = spelling.removeprefix("scalar_")
         while name in self._columns:
             name += "_"
         self._columns[name] = column

@@ -1,15 +1,22 @@
 """The clouds in a folder."""
 
+import collections
 import dataclasses
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from pointasnl_tf.clouds.cloud import PointCloud
+from pointasnl_tf.clouds.companions import KITTI_SUFFIX
 from pointasnl_tf.clouds.formats import READABLE
 from pointasnl_tf.clouds.reading import read
+from pointasnl_tf.errors import InputError
 
+logger = logging.getLogger(__name__)
+
+_MAX_NAMED = 10
 _NOTES = (
     "readme",
     "license",
@@ -27,26 +34,55 @@ _NOTES = (
 def find_files(path: str | os.PathLike[str], label_suffix: str | None = None) -> list[Path]:
     """`path` itself if it is a file, or else every cloud at any depth below it, in order of name.
 
-    Hidden files, companion files of labels and notes such as README.txt are left out.
+    A file counts once, however many links lead to it. Hidden files, companion files of labels and notes such as
+    README.txt are passed over. A warning names whatever else is left out.
     """
     path = Path(path)
     if path.is_file():
         return [path]
     if not path.is_dir():
         raise FileNotFoundError(f"{path}: no such file or folder")
-    files = []
-    for parent, folders, names in os.walk(path, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names if _is_cloud(Path(name), label_suffix)]
-    if not files:
-        raise ValueError(f"{path}: it holds no point cloud; these are supported: {', '.join(READABLE)}")
+    files, repeats = _walk(path)
+    files = [file for file in files if not _is_note_or_labels(file, label_suffix)]
+    unsupported: dict[str, list[Path]] = {}
+    for file in files:
+        if file.suffix.lower() not in READABLE:
+            unsupported.setdefault(file.suffix.lower(), []).append(file)
+    for others in unsupported.values():
+        warn_left_out(others, "in a format that is not supported")
+    warn_left_out(repeats, "links to what is counted already")
+    if not (files := [file for file in files if file.suffix.lower() in READABLE]):
+        raise InputError(f"{path}: it holds no point cloud; these are supported: {', '.join(READABLE)}")
     return sorted(files)
 
 
-def _is_cloud(name: Path, label_suffix: str | None) -> bool:
-    is_note = name.suffix.lower() == ".txt" and name.stem.lower() in _NOTES
-    is_labels = bool(label_suffix and name.name.endswith(label_suffix))
-    return name.suffix.lower() in READABLE and not (name.name.startswith(".") or is_note or is_labels)
+def warn_left_out(paths: Sequence[Path | str], reason: str) -> None:
+    if paths:
+        more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
+        logger.warning("Left out, %s: %s%s", reason, ", ".join(map(str, paths[:_MAX_NAMED])), more)
+
+
+def _walk(root: Path) -> tuple[list[Path], list[Path]]:
+    """The files below a folder, and the links that only repeat something. Links are followed last."""
+    files, repeats, seen = [], [], set()
+    pending = collections.deque([root])
+    while pending:
+        path = pending.pop()
+        if (real := os.path.realpath(path)) in seen or (path != root and root.resolve().is_relative_to(real)):
+            repeats.append(path)
+        elif path.is_dir():
+            for child in sorted(path.iterdir()):
+                if not child.name.startswith((".", "__MACOSX")):
+                    (pending.appendleft if child.is_symlink() else pending.append)(child)
+        else:
+            files.append(path)
+        seen.add(real)
+    return files, repeats
+
+
+def _is_note_or_labels(path: Path, label_suffix: str | None) -> bool:
+    is_note = path.suffix.lower() in ("", ".txt", ".md") and path.stem.lower() in _NOTES
+    return is_note or path.name.endswith(label_suffix or KITTI_SUFFIX)
 
 
 @dataclasses.dataclass(frozen=True)

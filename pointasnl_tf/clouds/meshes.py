@@ -4,6 +4,7 @@ import numpy as np
 
 from pointasnl_tf.clouds.cloud import PointCloud
 from pointasnl_tf.clouds.fields import COLOR, NORMAL
+from pointasnl_tf.errors import InputError
 
 
 def surface_area(mesh: PointCloud) -> float:
@@ -18,7 +19,7 @@ def sample_surface(mesh: PointCloud, num_points: int, seed: int = 0) -> PointClo
     """
     faces, normals, areas = _normals_and_areas(mesh)
     if not areas.any():
-        raise ValueError(f"{mesh.name} has no face with an area to sample")
+        raise InputError(f"{mesh.name} has no face with an area to sample")
     random = np.random.default_rng(seed)
     chosen = random.choice(len(areas), num_points, p=areas / areas.sum())
     corners = faces[chosen]
@@ -39,7 +40,7 @@ def sample_surface(mesh: PointCloud, num_points: int, seed: int = 0) -> PointClo
 def _normals_and_areas(mesh: PointCloud) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The faces, their normals (twice as long as their area), and their areas."""
     if mesh.faces is None:
-        raise ValueError(f"{mesh.name} has no faces")
+        raise InputError(f"{mesh.name} has no faces")
     first, second, third = (mesh.xyz[corner] for corner in mesh.faces.T)
     normals = np.cross(second - first, third - first)
     return mesh.faces, normals, np.nan_to_num(np.linalg.norm(normals, axis=1) / 2, posinf=0)

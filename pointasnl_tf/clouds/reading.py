@@ -9,8 +9,13 @@ import numpy as np
 
 from pointasnl_tf.clouds.cloud import PointCloud
 from pointasnl_tf.clouds.companions import KITTI_SUFFIX, companion_paths, read_labels
-from pointasnl_tf.clouds.formats import READABLE, arrays, off, ply, text
+from pointasnl_tf.clouds.formats import FORMATS, arrays, load_function
 from pointasnl_tf.clouds.units import Unit
+from pointasnl_tf.errors import InputError, NoLabelsError, NoPointsError
+
+
+class MissingCompanionError(FileNotFoundError, NoLabelsError):
+    """The file that should hold a cloud's labels is not there."""
 
 
 def read(
@@ -20,7 +25,7 @@ def read(
     label_suffix: str | None = None,
     unit: str | None = None,
 ) -> PointCloud:
-    """Reads LAS, LAZ, PLY, PCD, OFF, delimited text, npy, npz, HDF5 or KITTI's bin, as the suffix says.
+    """Reads LAS, LAZ, E57, PLY, PCD, OFF, OBJ, STL, delimited text, npy, npz, HDF5 or KITTI's bin, as the suffix says.
 
     Args:
         label_field: the field that holds the labels. By default it is found by its name.
@@ -30,7 +35,7 @@ def read(
     """
     clouds = read_all(path, label_field, columns, label_suffix, unit)
     if len(clouds) > 1:
-        raise ValueError(f"{path}: it holds a stack of {len(clouds):,} clouds, which `clouds.read_all` reads")
+        raise InputError(f"{path}: it holds a stack of {len(clouds):,} clouds, which `clouds.read_all` reads")
     return clouds[0]
 
 
@@ -44,10 +49,10 @@ def read_all(
     """Like `read`, but also takes npy, npz and HDF5 files that hold a (clouds, points, columns) stack."""
     path = Path(path)
     stated_unit = Unit.named(unit) if unit else None
-    with _blaming(path):
+    with _naming_file(path):
         clouds = _read_format(path, columns)
         if not clouds or not all(map(len, clouds)):
-            raise ValueError("it holds no points")
+            raise NoPointsError("it holds no points")
     for cloud in clouds:
         cloud.path, cloud.label_field, cloud.unit = path, label_field, stated_unit or cloud.unit
     if label_suffix or path.suffix.lower() == ".bin":
@@ -63,41 +68,18 @@ def as_cloud(
         return cloud
     if isinstance(cloud, str | os.PathLike):
         return read(cloud, columns=columns)
-    with _blaming("the array"):
+    with _naming_file("the array"):
         return arrays.from_array(np.asarray(cloud), columns)
 
 
 def _read_format(path: Path, columns: Sequence[str] | None) -> list[PointCloud]:
     if path.is_dir():
-        raise ValueError("it is a folder, not a file")
+        raise InputError("it is a folder, not a file")
     if not path.stat().st_size:
-        raise ValueError("it is empty")
-    match path.suffix.lower():
-        case suffix if suffix not in READABLE:
-            raise ValueError(
-                f"{suffix or 'a name without a suffix'} is not supported; these are: {', '.join(READABLE)}"
-            )
-        case ".las" | ".laz":
-            from pointasnl_tf.clouds.formats import las  # Like pypcd4, its libraries are slow to import.
-
-            return [las.read(path)]
-        case ".pcd":
-            from pointasnl_tf.clouds.formats import pcd
-
-            return [pcd.read(path)]
-        case ".ply":
-            return [ply.read(path)]
-        case ".off":
-            return [off.read(path)]
-        case ".bin":
-            return [arrays.read_bin(path, columns)]
-        case ".npy":
-            return arrays.read_npy(path, columns)
-        case ".npz":
-            return arrays.read_npz(path, columns)
-        case ".h5" | ".hdf5":
-            return arrays.read_hdf5(path, columns)
-    return [text.read(path, columns)]
+        raise NoPointsError("it is empty")
+    if (suffix := path.suffix.lower()) not in FORMATS:
+        raise InputError(f"{suffix or 'a name without a suffix'} is not supported; these are: {', '.join(FORMATS)}")
+    return load_function(FORMATS[suffix].reader)(path, columns)
 
 
 def _with_companion(cloud: PointCloud, path: Path, label_suffix: str | None) -> PointCloud:
@@ -105,28 +87,30 @@ def _with_companion(cloud: PointCloud, path: Path, label_suffix: str | None) -> 
     companion = next(filter(Path.is_file, candidates), None)
     if companion is None and label_suffix:
         names = " or ".join(dict.fromkeys(candidate.name for candidate in candidates))
-        raise FileNotFoundError(f"{path}: its labels are missing; --label_suffix puts them beside it, in {names}")
+        raise MissingCompanionError(f"{path}: its labels are missing; --label_suffix puts them beside it, in {names}")
     if companion is None:
         return cloud
-    with _blaming(companion):
+    with _naming_file(companion):
         fields = read_labels(companion)
         if len(fields["label"]) != len(cloud):
-            raise ValueError(f"it has {len(fields['label']):,} labels for the {len(cloud):,} points of {path.name}")
+            raise InputError(f"it has {len(fields['label']):,} labels for the {len(cloud):,} points of {path.name}")
     cloud = cloud.with_fields(**fields)
     cloud.label_field = "label"
     return cloud
 
 
 @contextmanager
-def _blaming(name: Path | str) -> Iterator[None]:
+def _naming_file(name: Path | str) -> Iterator[None]:
     """Names the file in any error. The formats' libraries answer a damaged file with errors of every type."""
     try:
         yield
     except (FileNotFoundError, PermissionError) as error:
         raise type(error)(f"{name}: {error.strerror}") from error
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from error
     except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
     except MemoryError as error:
-        raise ValueError(f"{name}: it claims more points than fit in memory") from error
+        raise InputError(f"{name}: it claims more points than fit in memory") from error
     except Exception as error:
-        raise ValueError(f"{name}: it is cut off or damaged ({type(error).__name__}: {error})") from error
+        raise InputError(f"{name}: it is cut off or damaged ({type(error).__name__}: {error})") from error

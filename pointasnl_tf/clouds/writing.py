@@ -2,15 +2,18 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from pointasnl_tf.clouds.atomic import atomic_path
 from pointasnl_tf.clouds.cloud import PointCloud
-from pointasnl_tf.clouds.fields import COLOR
-from pointasnl_tf.clouds.formats import LAS_SUFFIXES, WRITABLE, arrays, ply, text
+from pointasnl_tf.clouds.fields import COLOR, EARLIER_CLASSES
+from pointasnl_tf.clouds.formats import FORMATS, LAS_SUFFIXES, WRITABLE, load_function
 from pointasnl_tf.clouds.palette import class_colors
+from pointasnl_tf.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -33,48 +36,49 @@ def write(
         color_by_class: colours the points by `predictions`, or else by their labels. Earlier colours move to
             `original_red`, `original_green` and `original_blue`.
     """
-    path = Path(path)
-    check_output(path, cloud.path)
+    with staged_write(Path(path), cloud, predictions, confidence, color_by_class):
+        pass
+
+
+@contextmanager
+def staged_write(
+    path: Path,
+    cloud: PointCloud,
+    predictions: np.ndarray | None,
+    confidence: np.ndarray | None,
+    color_by_class: bool,
+) -> Iterator[Path]:
+    """Like `write`. It yields the finished file before that takes its name."""
+    check_output(path, cloud.path, with_predictions=predictions is not None)
     is_las = path.suffix.lower() in LAS_SUFFIXES
     if predictions is not None and is_las and "withheld" in cloud and "classification" in cloud:
         predictions = np.where(cloud["withheld"], cloud["classification"], predictions)
     if color_by_class:
         cloud = _colored(cloud, cloud.labels if predictions is None else predictions, is_las)
-    if predictions is not None:
-        cloud = _with_predictions(cloud, np.asarray(predictions), is_las)
+    if predictions is not None and is_las:
+        cloud = _with_las_classes(cloud, np.asarray(predictions))
+    elif predictions is not None:
+        cloud = _with_new(cloud, "prediction", np.asarray(predictions))
     if confidence is not None:
         cloud = _with_new(cloud, "confidence", np.asarray(confidence, np.float32))
     try:
         with atomic_path(path, durable=False) as temporary:
-            _write_format(temporary, cloud)
+            load_function(str(FORMATS[path.suffix.lower()].writer))(temporary, cloud)
+            yield temporary
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}") from error
 
 
-def check_output(path: Path, source: Path | None) -> None:
+def check_output(path: Path, source: Path | None, with_predictions: bool = True) -> None:
     """Refuses a path that `write` would, so that a caller can ask before the work."""
-    if path.suffix.lower() not in WRITABLE:
-        raise ValueError(f"{path}: the name of an output must end in one of {', '.join(WRITABLE)}")
-    if source is not None and path.exists() and source.exists() and path.samefile(source):
-        raise ValueError(f"{path}: this is the input, which is never overwritten; choose another name")
-
-
-def _write_format(path: Path, cloud: PointCloud) -> None:
-    match path.suffix.lower():
-        case ".las" | ".laz":
-            from pointasnl_tf.clouds.formats import las_writing  # Like pypcd4, its libraries are slow to import.
-
-            las_writing.write(path, cloud)
-        case ".pcd":
-            from pointasnl_tf.clouds.formats import pcd
-
-            pcd.write(path, cloud)
-        case ".ply":
-            ply.write(path, cloud)
-        case ".npy":
-            arrays.write_npy(path, cloud)
-        case _:
-            text.write(path, cloud)
+    suffix = path.suffix.lower()
+    if suffix not in WRITABLE:
+        raise InputError(f"{path}: the name of an output must end in one of {', '.join(WRITABLE)}")
+    if with_predictions and not FORMATS[suffix].holds_predictions:
+        raise InputError(f"{path}: {suffix} has no column for predictions; write .txt, .ply or .laz instead")
+    real = Path(os.path.realpath(path))  # `new/../input.laz` exists only once `new` has been made.
+    if source is not None and real.exists() and source.exists() and real.samefile(source):
+        raise InputError(f"{path}: this is the input, which is never overwritten; choose another name")
 
 
 def _with_new(cloud: PointCloud, name: str, values: np.ndarray) -> PointCloud:
@@ -82,16 +86,18 @@ def _with_new(cloud: PointCloud, name: str, values: np.ndarray) -> PointCloud:
     return cloud.with_fields(**{next(each for each in names if each not in cloud): values})
 
 
-def _with_predictions(cloud: PointCloud, predictions: np.ndarray, is_las: bool) -> PointCloud:
-    if is_las and len(predictions) == len(cloud):
-        if predictions.min(initial=0) < 0:  # The id of points without a position; LAS calls that 0.
-            predictions = np.where(np.isfinite(cloud.xyz).all(axis=1), predictions, 0)
-        if predictions.min(initial=0) >= 0 and predictions.max(initial=0) <= 255:
-            if "classification" in cloud:
-                cloud = _with_new(cloud, "original_classification", cloud["classification"])
-            return cloud.with_fields(classification=predictions.astype(np.uint8))
-        logger.warning("LAS classes run from 0 to 255, so the classes go into the extra dimension `prediction`.")
-    return _with_new(cloud, "prediction", predictions)
+def _with_las_classes(cloud: PointCloud, predictions: np.ndarray) -> PointCloud:
+    from pointasnl_tf.clouds.formats import las_formats  # Its libraries are slow to import.
+
+    predictions = predictions.clip(0)  # A negative id stands for no answer, which LAS calls "never classified".
+    highest = predictions.max(initial=0)
+    limit = las_formats.max_class(cloud.source) if highest > las_formats.MAX_LEGACY_CLASS else las_formats.MAX_CLASS
+    if highest > limit:
+        logger.warning("This file's classes run from 0 to %d, so the new ones go into the field `prediction`.", limit)
+        return _with_new(cloud, "prediction", predictions)
+    # It is there even if there were no classes, since it marks `classification` as predicted.
+    earlier = cloud["classification"] if "classification" in cloud else np.zeros(len(cloud), np.uint8)
+    return _with_new(cloud, EARLIER_CLASSES, earlier).with_fields(classification=predictions.astype(np.uint8))
 
 
 def _colored(cloud: PointCloud, classes: np.ndarray, is_las: bool) -> PointCloud:

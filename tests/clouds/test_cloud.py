@@ -61,3 +61,13 @@ def test_bad_shapes():
         PointCloud(np.zeros((4, 2)))
     with pytest.raises(ValueError, match="3 values for 4 points"):
         PointCloud(XYZ).with_fields(label=[1, 2, 3])
+
+
+@pytest.mark.parametrize(("brightest", "odd"), [(255, 65535), (1, 255), (65280, 65535)])
+def test_one_odd_value_does_not_change_the_range_of_colour(brightest, odd):
+    shades = np.random.default_rng(0).integers(0, 256, (100, 3)) / 255
+    stored = (shades * brightest).round(6)
+    stored[0, 0], shades[0, 0] = odd, 1
+    np.testing.assert_allclose(
+        PointCloud(np.zeros((100, 3)), {"color": stored}).features(clouds.COLOR), shades, atol=1e-5
+    )

@@ -125,3 +125,20 @@ import pointasnl_tf.clouds
 print("tensorflow" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_each_file_of_a_folder_counts_once_and_what_is_left_out_is_named(tmp_path, caplog):
+    for name in ("tiles/north/a.laz", "tiles/b.ptx", "tiles/README.md", "elsewhere/c.laz"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    links = {
+        "again": "north",
+        "north/loop": "..",
+        "north/up": "../..",
+        "copy.laz": "north/a.laz",
+        "more": "../elsewhere",
+    }
+    for name, target in links.items():
+        (tmp_path / "tiles" / name).symlink_to(target)
+    assert clouds.find_files(tmp_path / "tiles") == [tmp_path / "tiles/more/c.laz", tmp_path / "tiles/north/a.laz"]
+    assert all(name in caplog.text for name in ("b.ptx", "again", "loop", "copy.laz")) and "README" not in caplog.text

@@ -1,4 +1,6 @@
 import itertools
+import resource
+import signal
 
 import numpy as np
 import pytest
@@ -66,4 +68,23 @@ def test_the_input_is_never_overwritten(tmp_path):
 def test_a_refusal_leaves_no_file(tmp_path, name, message):
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
         clouds.write(tmp_path / name, random_cloud().with_fields(note=np.full(200, "tree")))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_detour_does_not_lead_onto_the_input(tmp_path):
+    clouds.write(tmp_path / "a.ply", random_cloud())
+    with pytest.raises(ValueError, match="never overwritten"):
+        clouds.write(tmp_path / "new/../a.ply", clouds.read(tmp_path / "a.ply"))
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_failed_write_names_the_file_and_the_cause(tmp_path, suffix):
+    limits, previous = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"(too large|Cut short).*/a{suffix}"):
+            clouds.write(tmp_path / f"a{suffix}", random_cloud(5000))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, previous)
     assert not list(tmp_path.iterdir())

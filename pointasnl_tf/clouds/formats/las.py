@@ -1,56 +1,72 @@
 """Reading LAS and LAZ."""
 
+import io
 import struct
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import laspy
-import lazrs
 import numpy as np
-from laspy.vlrs.vlrlist import VLRList
+from laspy.vlrs.known import ExtraBytesStruct
 
 from pointasnl_tf.clouds.cloud import PointCloud
 from pointasnl_tf.clouds.fields import canonical_name
+from pointasnl_tf.clouds.formats import laz
 from pointasnl_tf.clouds.formats.columns import row_runs
 from pointasnl_tf.clouds.formats.las_crs import stated_unit
-from pointasnl_tf.clouds.formats.limits import check_count
+from pointasnl_tf.clouds.formats.las_records import (
+    LASZIP,
+    Record,
+    extra_descriptors,
+    point_format,
+    read_records,
+    record_data,
+)
+from pointasnl_tf.clouds.formats.limits import check_count, check_rest, check_width
+from pointasnl_tf.errors import InputError
 
-_VLR_SIZE, _EVLR_SIZE = 54, 60
-_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}  # By point format. Each extra byte is one more.
+LAYOUT = struct.Struct("<HII")  # At byte 94: the header's size, where the points start, and the number of records.
+LAYOUT_START = 94
+_VERSIONS = [(1, minor) for minor in range(6)]
 
 
 @dataclass(frozen=True)
 class LasSource:
-    header: laspy.LasHeader
-    points: laspy.ScaleAwarePointRecord | None
-    columns: dict[str, Any]  # Views of `points`, by which the writer tells what is unchanged.
+    header: laspy.LasHeader  # Without records.
+    records: Sequence[Record] = ()
+    extended_records: Sequence[Record] = ()
+    descriptors: Sequence[ExtraBytesStruct] = ()
+    padding: bytes = b""  # Between the records and the points.
+    points: laspy.ScaleAwarePointRecord | None = None
+    columns: dict[str, Any] | None = None  # Views of `points`, by which the writer tells what is unchanged.
 
-    @property
-    def for_subset(self) -> "LasSource":
-        return LasSource(self.header, None, {})
+    def subset(self, rows: np.ndarray | slice) -> "LasSource":
+        return replace(self, points=None, columns=None)
 
 
-def read(path: Path) -> PointCloud:
+def read(path: Path, columns: Sequence[str] | None = None) -> list[PointCloud]:
+    size = path.stat().st_size
     with path.open("rb") as file:
-        header = _read_header(file, path.stat().st_size)
-        file.seek(0)
-        try:
-            las = laspy.read(file, closefd=False)
-        except BaseException as error:
-            if isinstance(error, lazrs.LazrsError) or type(error).__name__ == "PanicException":
-                raise ValueError(f"its compressed points are cut off or damaged ({error})") from error
-            raise
-        if header.version.minor == 3 and header.start_of_waveform_data_packet_record:  # laspy passes these over.
-            file.seek(header.start_of_waveform_data_packet_record)
-            las.header.evlrs = VLRList.read_from(file, 1, extended=True)
-    columns = dimension_columns(las.points)
-    for name in las.point_format.extra_dimension_names:
+        source, points_end = _read_header(file, size)
+        header = source.header
+        if header.are_points_compressed and header.point_count:
+            data = laz.decompress(file, header, record_data(source.records, LASZIP), size)
+        else:
+            data = _read_points(file, header, points_end)
+    if not header.point_count:
+        return []
+    records = data.view(header.point_format.dtype())
+    points = laspy.ScaleAwarePointRecord(records, header.point_format, header.scales, header.offsets)
+    fields = dimension_columns(points)
+    for name in header.point_format.extra_dimension_names:
         standard = canonical_name(name)
-        if name in columns and standard != name and standard in columns and not np.any(columns[standard]):
-            columns = {name: columns[name]} | columns  # It stands in for the empty standard field, so takes its name.
-    source = LasSource(las.header, las.points, columns)
-    return PointCloud(coordinates(las.points), columns, unit=stated_unit(las.header), source=source)
+        if name in fields and standard != name and standard in fields and not np.any(fields[standard]):
+            fields = {name: fields[name]} | fields  # It stands in for the empty standard field, so takes its name.
+    xyz = coordinates(points)
+    unit = stated_unit([*source.records, *source.extended_records], xyz[len(xyz) // 2])
+    return [PointCloud(xyz, fields, unit=unit, source=replace(source, points=points, columns=fields))]
 
 
 def coordinates(points: laspy.ScaleAwarePointRecord) -> np.ndarray:
@@ -73,56 +89,45 @@ def dimension_columns(points: laspy.ScaleAwarePointRecord) -> dict[str, Any]:
     return columns
 
 
-def _read_header(file: BinaryIO, size: int) -> laspy.LasHeader:
-    """laspy and lazrs believe every count, and hang or abort on a wrong one, so each is checked first."""
-    start = file.read(104)
-    if len(start) < 104 or not start.startswith(b"LASF"):
-        raise ValueError("it does not start with a LAS header")
-    points_start, num_vlrs = struct.unpack_from("<II", start, 96)
-    if not num_vlrs * _VLR_SIZE <= points_start <= size:
-        raise ValueError("it is cut off or damaged within its header")
-    file.seek(0)
-    header = laspy.LasHeader.read_from(file)
+def _read_header(file: BinaryIO, size: int) -> tuple[LasSource, int]:
+    """All but the points, and the byte at which they end."""
+    start = file.read(LAYOUT_START + LAYOUT.size)
+    if len(start) < LAYOUT_START + LAYOUT.size or not start.startswith(b"LASF"):
+        raise InputError("it does not start with a LAS header")
+    if tuple(start[24:26]) not in _VERSIONS:
+        raise InputError(f"it states LAS version {start[24]}.{start[25]}, and only 1.0 to 1.5 are known")
+    header_size, points_start, num_records = LAYOUT.unpack_from(start, LAYOUT_START)
+    if not len(start) <= header_size <= points_start <= size:
+        raise InputError("it is cut off or damaged within its header")
+    alone = start[:LAYOUT_START] + LAYOUT.pack(header_size, header_size, 0) + file.read(header_size - len(start))
+    header = laspy.LasHeader.read_from(io.BytesIO(alone))
+    header.offset_to_point_data = points_start
     if not (header.scales.all() and (np.abs([header.scales, header.offsets]) < 1e15).all()):
-        raise ValueError(f"its header is damaged: the scales are {header.scales} and the offsets {header.offsets}")
-    points_end = header.start_of_first_evlr if header.number_of_evlrs else size
-    if header.are_points_compressed and header.point_count:
-        check_count(header.point_count, _compressed_room(file, header, size))
-    else:
-        check_count(header.point_count, (min(points_end, size) - points_start) // header.point_format.size)
-    for _ in range(header.number_of_evlrs):
-        file.seek(min(points_end + 20, size))
-        points_end += _EVLR_SIZE + int.from_bytes(file.read(8), "little")
-        if points_end > size:
-            raise ValueError("it is cut off within the records that follow its points")
-    return header
+        raise InputError(f"its header is damaged: the scales are {header.scales} and the offsets {header.offsets}")
+    records = read_records(file, num_records, points_start, is_extended=False)
+    padding = file.read(points_start - file.tell())
+
+    points_end, num_extended = size, 0
+    if header.number_of_evlrs:
+        points_end, num_extended = header.start_of_first_evlr, header.number_of_evlrs
+    elif header.start_of_waveform_data_packet_record and not header.global_encoding.waveform_data_packets_external:
+        points_end, num_extended = header.start_of_waveform_data_packet_record, 1
+    file.seek(min(points_end, size))
+    extended = read_records(file, num_extended, size, is_extended=True)
+
+    check_width(header.point_format.num_extra_bytes // 8)
+    descriptors = extra_descriptors([*records, *extended], header.point_format.num_extra_bytes)
+    version = max(header.version, laspy.header.Version(1, 1))  # laspy cannot write 1.0, whose header is the same.
+    header.set_version_and_point_format(version, point_format(header.point_format.id, descriptors))
+    header.vlrs.clear()
+    return LasSource(header, records, extended, descriptors, padding), points_end
 
 
-def _compressed_room(file: BinaryIO, header: laspy.LasHeader, size: int) -> int:
-    """The most points that the chunks of a LAZ file can hold."""
-    file.seek(header.offset_to_point_data)
-    table_start = int.from_bytes(file.read(8), "little", signed=True)
-    if table_start == -1:  # A writer that could not seek puts it last.
-        file.seek(size - 8)
-        table_start = int.from_bytes(file.read(8), "little", signed=True)
-    if header.offset_to_point_data < table_start <= size - 8:
-        file.seek(table_start + 4)
-        if int.from_bytes(file.read(4), "little") <= size // header.point_format.size:
-            file.seek(header.offset_to_point_data)
-            vlr = lazrs.LazVlr(header.vlrs[header.vlrs.index("LasZipVlr")].record_data)
-            chunks = lazrs.read_chunk_table(file, vlr)
-            if vlr.item_size() == header.point_format.size and sum(length for _, length in chunks) <= size:
-                _check_layers(file, header, [length for _, length in chunks])
-                return sum(count for count, _ in chunks)
-    raise ValueError("it is cut off or damaged: the table of its compressed chunks is missing")
-
-
-def _check_layers(file: BinaryIO, header: laspy.LasHeader, chunk_lengths: list[int]) -> None:
-    """In the newer formats a chunk is one raw point, a count, and the sizes of its layers, which lazrs allocates."""
-    point_format, start = header.point_format, header.offset_to_point_data + 8
-    for length in filter(None, chunk_lengths if point_format.id in _LAYERS else []):
-        file.seek(start + point_format.size + 4)
-        sizes = file.read(4 * (_LAYERS[point_format.id] + point_format.num_extra_bytes))
-        if np.frombuffer(sizes, "<u4", len(sizes) // 4).sum() > length:
-            raise ValueError("its compressed points are damaged")
-        start += length
+def _read_points(file: BinaryIO, header: laspy.LasHeader, end: int) -> np.ndarray:
+    start, point_size = header.offset_to_point_data, header.point_format.size
+    check_count(header.point_count, (end - start) // point_size)
+    file.seek(start)
+    data = np.fromfile(file, np.uint8, header.point_count * point_size)
+    if end - start - len(data) >= point_size:
+        check_rest(file.read(end - start - len(data)), header.point_count)
+    return data

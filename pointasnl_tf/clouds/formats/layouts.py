@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pointasnl_tf.clouds.fields import expand_names
+from pointasnl_tf.clouds.fields import expand_names, first_text
+from pointasnl_tf.errors import InputError
 
 _MAX_CLASSES = 64
 _SAMPLE_ROWS = 50_000
@@ -34,19 +35,19 @@ def name_columns(values: Sequence[np.ndarray], columns: Sequence[str] | None) ->
     if len(names) == len(values) + 1 and "label" in names:
         names.remove("label")
     if len(names) != len(values):
-        raise ValueError(f"it has {len(values)} columns, but --columns names {len(names)}: {','.join(names)}")
+        raise InputError(f"it has {len(values)} columns, but --columns names {len(names)}: {','.join(names)}")
     names = [f"column_{index + 1}" if name in ("_", "") else name for index, name in enumerate(names)]
     if len(set(names)) < len(names):
-        raise ValueError(f"--columns gives one name to two columns: {','.join(names)}")
+        raise InputError(f"--columns gives one name to two columns: {','.join(names)}")
     return dict(zip(names, values, strict=True))
 
 
 def _guess(values: Sequence[np.ndarray]) -> tuple[str, ...]:
     if len(values) < 3:
-        raise ValueError(f"it has {len(values)} of the 3 columns of a cloud; if these are labels, give --label_suffix")
+        raise InputError(f"it has {len(values)} of the 3 columns of a cloud; if these are labels, give --label_suffix")
     for number, column in enumerate(values, start=1):
         if column.dtype == object:
-            raise ValueError(f"column {number} holds {column[0]!r}, no plain number; if it should, give --columns")
+            raise InputError(f"column {number} holds {first_text(column)}; if it should hold text, give --columns")
     fitting = []
     if not _starts_with_row_numbers(values):
         rows = np.random.default_rng(0).integers(len(values[0]), size=_SAMPLE_ROWS)
@@ -57,22 +58,22 @@ def _guess(values: Sequence[np.ndarray]) -> tuple[str, ...]:
         return ("x", "y", "z", *expand_names(fitting[0]))
     examples = [expand_names(layout) for layout in fitting] or [("_",) * (len(values) - 3)]
     flags = " or ".join(f"--columns {','.join(('x', 'y', 'z', *example))}" for example in examples)
-    raise ValueError(f"its {len(values)} columns have no names, and their meaning is unclear. Name them, as in {flags}")
+    raise InputError(f"its {len(values)} columns have no names, and their meaning is unclear. Name them, as in {flags}")
 
 
 def _starts_with_row_numbers(values: Sequence[np.ndarray]) -> bool:
     """Surveyors and spreadsheets put a point number before the coordinates."""
-    first = values[0][:_SAMPLE_ROWS].astype(np.float64)
-    return len(values) > 3 and len(first) > 2 and _whole(first) and bool((np.diff(first) > 0).all())
+    first, second = (column[:_SAMPLE_ROWS].astype(np.float64) for column in values[:2])
+    if len(values) < 4 or len(first) < 3 or not _whole(first):
+        return False
+    return not _whole(second) or len(np.unique(first)) == len(first)
 
 
 def _fits(layout: tuple[str, ...], sample: np.ndarray) -> bool:
     if len(expand_names(layout)) != sample.shape[1]:
         return False
-    if layout and layout[-1] == "intensity" and _is_label(sample[:, -1:]):
-        return False
     parts = np.split(sample, np.cumsum([len(expand_names([name])) for name in layout]), axis=1)
-    return all(name == "intensity" or _TESTS[name](part) for name, part in zip(layout, parts, strict=False))
+    return all(_TESTS[name](part) for name, part in zip(layout, parts, strict=False))
 
 
 def _whole(values: np.ndarray) -> bool:
@@ -89,9 +90,14 @@ def _is_normal(values: np.ndarray) -> bool:
 
 
 def _is_color(values: np.ndarray) -> bool:
-    shades = [len(np.unique(channel)) for channel in values.T]
+    shades = [count for channel in values.T if (count := len(np.unique(channel))) > 1] or [1]
     in_range = values.min(initial=0) >= 0 and values.max(initial=0) <= (65535 if _whole(values) else 1)
     return bool(in_range) and max(shades) <= 3 * min(shades) and not _is_normal(values)
 
 
-_TESTS: dict[str, Callable[[np.ndarray], bool]] = {"label": _is_label, "normal": _is_normal, "color": _is_color}
+_TESTS: dict[str, Callable[[np.ndarray], bool]] = {
+    "label": _is_label,
+    "intensity": lambda values: not _is_label(values),
+    "normal": _is_normal,
+    "color": _is_color,
+}

@@ -8,10 +8,12 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import DTypeLike
 
+from pointasnl_tf.errors import InputError
+
+_BYTES_IN_CACHE = 1 << 17
 _CONTROL_CHARACTERS = bytes(set(range(256)) - set(range(32, 127)) - set(b"\t\r\n"))
 
 
@@ -24,13 +26,13 @@ def read_numbers(path: str | os.PathLike[str], repair: bool = False) -> np.ndarr
     try:
         return parse_numbers(data.translate(None, _CONTROL_CHARACTERS) if repair else data, skip_ragged=repair)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}") from error
 
 
 def parse_numbers(data: bytes, skip_ragged: bool = False) -> np.ndarray:
     first_line = re.search(rb"\S[^\r\n]*", data)
     if first_line is None:
-        raise ValueError("it holds no numbers")
+        raise InputError("it holds no numbers")
     delimiter = "," if b"," in first_line[0] else " "
     names = [str(index) for index in range(len(first_line[0].split(b"," if delimiter == "," else None)))]
     table = pyarrow.csv.read_csv(
@@ -44,15 +46,25 @@ def parse_numbers(data: bytes, skip_ragged: bool = False) -> np.ndarray:
     return np.column_stack([column.to_numpy() for column in table.columns])
 
 
-def single_spaced(data: bytes) -> bytes:
+def single_spaced(data: bytes | pa.Buffer) -> pa.Buffer:
     """One space between values and none around a line, since Arrow knows no runs of delimiters."""
-    codes = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
+    codes = np.frombuffer(data, np.uint8)
+    runs = (codes[start : start + _BYTES_IN_CACHE + 1] for start in range(0, len(codes), _BYTES_IN_CACHE))
+    if ord(" ") not in (codes[0], codes[-1]) and all(map(_is_single_spaced, runs)):
+        return pa.py_buffer(codes)
+    codes = np.frombuffer(bytes(data).replace(b"\t", b" "), np.uint8)
     for following, preceding in ((slice(1, None), slice(None, -1)), (slice(None, -1), slice(1, None))):
         spare = codes == ord(" ")
         spare[following] &= codes[preceding] <= ord(" ")  # First after a space or line end, then before a line end.
         if spare.any():
             codes = codes[~spare]
-    return codes.tobytes()
+    return pa.py_buffer(codes)
+
+
+def _is_single_spaced(codes: np.ndarray) -> bool:
+    is_space, is_blank = codes == ord(" "), codes <= ord(" ")
+    is_spare = (is_space[1:] & is_blank[:-1]) | (is_space[:-1] & is_blank[1:])
+    return not (is_spare.any() or (codes == ord("\t")).any())
 
 
 def line_ends(data: bytes) -> np.ndarray:
@@ -73,18 +85,8 @@ def narrowed(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     return narrow if (narrow == values).all() or np.array_equal(narrow, values, equal_nan=True) else values
 
 
-def write_rows(file: BinaryIO, columns: Mapping[str, np.ndarray], delimiter: str, decimal: str = ".") -> None:
-    """Writes each number with the fewest digits that read back as the same value."""
-    arrays, quoted = [], delimiter == decimal
-    for values in columns.values():
-        array = pa.array(
-            values.astype(np.uint8 if values.dtype == bool else values.dtype.newbyteorder("="), copy=False)
-        )
-        if pa.types.is_string(array.type):
-            quoted |= pc.any(pc.match_substring_regex(array, f'^$|["\n{delimiter}]')).as_py()
-        elif decimal != "." and values.dtype.kind == "f":
-            array = pc.replace_substring(array.cast(pa.string()), ".", decimal)
-        arrays.append(array)
-    quoting = "needed" if quoted else "none"  # Arrow's "needed" quotes all text.
-    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
+def write_rows(file: BinaryIO, columns: Mapping[str, np.ndarray]) -> None:
+    """Writes numbers between spaces, each with the fewest digits that read back as the same value."""
+    arrays = [pa.array(values.astype(values.dtype.newbyteorder("="), copy=False)) for values in columns.values()]
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=" ")
     pyarrow.csv.write_csv(pa.table(arrays, list(columns)), file, options)

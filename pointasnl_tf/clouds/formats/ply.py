@@ -1,26 +1,29 @@
 """PLY clouds and meshes. Elements other than the vertices are written back byte for byte."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from pointasnl_tf.clouds.cloud import PointCloud
+from pointasnl_tf.clouds.fields import COLOR, NORMAL
 from pointasnl_tf.clouds.formats.columns import (
-    check_numbers,
     declared_types,
     from_columns,
     record_columns,
     row_runs,
-    storable,
+    storable_columns,
     to_columns,
     to_records,
 )
-from pointasnl_tf.clouds.formats.limits import check_count
+from pointasnl_tf.clouds.formats.limits import check_count, check_rest, check_width
 from pointasnl_tf.clouds.formats.numbers import line_ends, narrowed, parse_numbers, write_rows
 from pointasnl_tf.clouds.formats.ply_header import Element, Header, Property
 from pointasnl_tf.clouds.formats.polygons import parse_faces, triangulate
+from pointasnl_tf.errors import InputError
 
+_STANDARD = ("x", "y", "z", *COLOR, "alpha", *NORMAL)
 _CORNER_LISTS = ("vertex_indices", "vertex_index")
 
 
@@ -30,21 +33,23 @@ class PlySource:
     blocks: dict[str, np.ndarray]  # The bytes of each element but the vertices.
 
 
-def read(path: Path) -> PointCloud:
+def read(path: Path, columns: Sequence[str] | None = None) -> list[PointCloud]:
     with path.open("rb") as file:
         header = Header.read(file)
         body = np.fromfile(file, np.uint8)
     vertex = next((element for element in header.elements if element.name == "vertex"), None)
     if vertex is None or not vertex.count:
-        raise ValueError("it holds no points")
+        return []
+    check_width(len(vertex.properties))
     if any(each.count_dtype is not None for each in vertex.properties):
-        raise ValueError("its vertices have a list property, which is not supported")
+        raise InputError("its vertices have a list property, which is not supported")
     blocks, faces = (_split_text if header.encoding == "ascii" else _split_binary)(header, body)
+    check_rest(body[sum(map(len, blocks.values())) :].tobytes(), vertex.count)
     if header.encoding == "ascii":
-        columns = _text_columns(vertex, blocks.pop("vertex"))
+        named = _text_columns(vertex, blocks.pop("vertex"))
     else:
-        columns = record_columns(blocks.pop("vertex").view([(each.name, each.dtype) for each in vertex.properties]))
-    return from_columns(columns, faces=faces, source=PlySource(header, blocks))
+        named = record_columns(blocks.pop("vertex").view([(each.name, each.dtype) for each in vertex.properties]))
+    return [from_columns(named, faces=faces, source=PlySource(header, blocks))]
 
 
 def write(path: Path, cloud: PointCloud) -> None:
@@ -55,8 +60,7 @@ def write(path: Path, cloud: PointCloud) -> None:
     else:
         (header, others), like = _new_layout(cloud), {}
     columns = to_columns(cloud, like, color_bytes=not like)
-    check_numbers(columns)
-    columns = {name: storable(values) for name, values in columns.items()}
+    columns = {_property_name(name, like): values for name, values in storable_columns(columns).items()}
     types = declared_types(columns, like if header.encoding == "ascii" else {})
     vertex = Element("vertex", len(cloud), [Property(name, dtype) for name, dtype in types.items()])
     header = replace(header, elements=[vertex if each.name == "vertex" else each for each in header.elements])
@@ -66,11 +70,16 @@ def write(path: Path, cloud: PointCloud) -> None:
             if element is not vertex:
                 file.write(others[element.name].data)
             elif header.encoding == "ascii":
-                write_rows(file, columns, " ")
+                write_rows(file, columns)
             else:
                 for rows in row_runs(len(cloud)):
                     part = {name: values[rows] for name, values in columns.items()}
                     file.write(to_records(part, header.byte_order).view(np.uint8).data)
+
+
+def _property_name(name: str, existing: Collection[str]) -> str:
+    """CloudCompare loads any other property only if its name starts with scalar_."""
+    return name if name in existing or name in _STANDARD or name.startswith("scalar_") else f"scalar_{name}"
 
 
 def _new_layout(cloud: PointCloud) -> tuple[Header, dict[str, np.ndarray]]:
@@ -103,7 +112,7 @@ def _split_text(header: Header, body: np.ndarray) -> tuple[dict[str, np.ndarray]
 def _text_columns(vertex: Element, block: np.ndarray) -> dict[str, np.ndarray]:
     rows = parse_numbers(block.tobytes())
     if rows.shape[1] != len(vertex.properties):
-        raise ValueError(f"its header names {len(vertex.properties)} values a vertex, but a row has {rows.shape[1]}")
+        raise InputError(f"its header names {len(vertex.properties)} values a vertex, but a row has {rows.shape[1]}")
     return {each.name: narrowed(values, each.dtype) for each, values in zip(vertex.properties, rows.T, strict=True)}
 
 
@@ -152,7 +161,7 @@ def _scan_row(element: Element, body: np.ndarray, start: int) -> tuple[int, dict
         else:
             start = items
     if start > len(body):
-        raise ValueError(f"it is cut off within its {element.name} list")
+        raise InputError(f"it is cut off within its {element.name} list")
     return start, lists
 
 
@@ -160,4 +169,4 @@ def _check_room(element: Element, room_for: int) -> None:
     if element.name == "vertex":
         check_count(element.count, room_for)
     elif not 0 <= element.count <= room_for:
-        raise ValueError(f"it is cut off within its {element.name} list")
+        raise InputError(f"it is cut off within its {element.name} list")

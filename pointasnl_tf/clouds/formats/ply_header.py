@@ -5,6 +5,8 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pointasnl_tf.errors import InputError
+
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _TYPES |= {"double": "f8"}
 _TYPE_NAMES = {np.dtype(code).name: name for name, code in _TYPES.items()}
@@ -43,7 +45,7 @@ class Header:
     @classmethod
     def read(cls, file: BinaryIO) -> "Header":
         if file.readline(16).strip().removeprefix(b"\xef\xbb\xbf").lower() != b"ply":
-            raise ValueError("it does not start with 'ply'")
+            raise InputError("it does not start with 'ply'")
         header = cls("ascii", [], [])
         for raw in file:
             line = raw.decode(errors="surrogateescape").strip()
@@ -53,6 +55,8 @@ class Header:
                 case ["format", encoding, _] if encoding in _BYTE_ORDERS:
                     header = cls(encoding, header.comments, header.elements)
                 case ["element", name, count]:
+                    if any(element.name == name for element in header.elements):
+                        raise InputError(f"its header has two elements called {name!r}")
                     header.elements.append(Element(name, int(count)))
                 case ["property", "list", count, item, name] if header.elements:
                     header.elements[-1].properties.append(Property(name, header._dtype(item), header._dtype(count)))
@@ -61,12 +65,12 @@ class Header:
                 case ["comment" | "obj_info", *_]:
                     header.comments.append(line)
                 case [_, *_]:
-                    raise ValueError(f"its header has the unknown line {line[:80]!r}")
-        raise ValueError("it is cut off within its header")
+                    raise InputError(f"its header has the unknown line {line[:80]!r}")
+        raise InputError("it is cut off within its header")
 
     def _dtype(self, name: str) -> np.dtype:
         if name not in _TYPES and name not in _TYPE_NAMES and name not in ("int64", "uint64", "float16"):
-            raise ValueError(f"its header has the unknown type {name!r}")
+            raise InputError(f"its header has the unknown type {name!r}")
         return np.dtype(_TYPES.get(name, name)).newbyteorder(self.byte_order)  # type: ignore[arg-type]
 
     def encode(self) -> bytes:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pointasnl_tf.clouds.formats.numbers import parse_numbers
+from pointasnl_tf.errors import InputError
 
 
 def triangulate(polygons: np.ndarray | list[np.ndarray]) -> np.ndarray:
@@ -28,6 +29,6 @@ def parse_faces(lines: bytes, count_column: int = 0) -> np.ndarray:
     for values in filter(None, map(bytes.split, lines.splitlines())):
         count = int(values[count_column])
         if len(values) < first + count:
-            raise ValueError(f"a face of {count} corners lists only {len(values) - first}")
+            raise InputError(f"a face of {count} corners lists only {len(values) - first}")
         polygons.append(np.array(values[first : first + count], np.int64))
     return triangulate(polygons)

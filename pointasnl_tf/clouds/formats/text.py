@@ -1,172 +1,155 @@
-"""Delimited text: txt, xyz, pts, csv."""
+"""Reading delimited text: txt, xyz, pts, csv. Each line is a point, a comment, a count or empty, or else an error."""
 
-import csv
-import io
-import itertools
+import codecs
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from pointasnl_tf.clouds.cloud import PointCloud
-from pointasnl_tf.clouds.formats.columns import axis_names, from_columns, to_columns
+from pointasnl_tf.clouds.fields import expand_names
+from pointasnl_tf.clouds.formats.columns import axis_names, from_columns, unit_in_names
 from pointasnl_tf.clouds.formats.layouts import name_columns
-from pointasnl_tf.clouds.formats.limits import check_limit
-from pointasnl_tf.clouds.formats.numbers import narrowed, single_spaced, write_rows
-from pointasnl_tf.clouds.formats.text_dialect import COMMENT, MISSING, Dialect, is_number, sniff, split
+from pointasnl_tf.clouds.formats.limits import check_limit, check_width
+from pointasnl_tf.clouds.formats.numbers import narrowed, single_spaced
+from pointasnl_tf.clouds.formats.text_dialect import (
+    BLANK,
+    COUNT,
+    MISSING,
+    Dialect,
+    header_cells,
+    is_comment,
+    sniff,
+    split,
+)
+from pointasnl_tf.clouds.formats.text_lines import Lines
+from pointasnl_tf.errors import InputError, NoPointsError
 
-_SNIFFED_LINES = 200
-_MAX_LINE_LENGTH = 100_000
-_BLOCK_SIZE = 1 << 24
-_PTS_COLUMNS = {4: ("x", "y", "z", "intensity"), 7: ("x", "y", "z", "intensity", "color")}  # Leica's layouts.
+PTS_COLUMNS = {4: ("x", "y", "z", "intensity"), 7: ("x", "y", "z", "intensity", "color")}  # Leica's layouts.
 
 
 @dataclass(frozen=True)
 class TextSource:
+    """All of a file's bytes, so that the writer can leave them as they are."""
+
     suffix: str
+    encoding: str  # Of the file. `lines` are UTF-8, or any other extension of ASCII.
     dialect: Dialect
-    dtypes: dict[str, np.dtype]
+    lines: Lines
+    rows: np.ndarray  # The line of each point.
+    names: tuple[str | None, ...] = ()  # Of each column, and None for an empty one that has none.
+    is_whole: bool = True
+
+    def subset(self, rows: np.ndarray | slice) -> "TextSource":
+        return replace(self, rows=self.rows[rows], is_whole=False)
 
 
-def read(path: Path, columns: Sequence[str] | None = None) -> PointCloud:
-    dialect, values = read_table(path, named_by_user=bool(columns))
-    if dialect.names is None:
-        values = [column for column in values if not _is_empty(column)]
-        leica = _PTS_COLUMNS.get(len(values)) if dialect.count is not None and path.suffix.lower() == ".pts" else None
-        named = name_columns(values, columns or leica)
+def read(path: Path, columns: Sequence[str] | None = None) -> list[PointCloud]:
+    source = scan(path, expand_names(columns or ()))
+    dialect, values = source.dialect, parse(source)
+    if any(values[axis].dtype == object for axis in dialect.axes):
+        raise InputError(_first_fault(source) or "its x, y and z must be plain numbers")
+    filled = [index for index, column in enumerate(values) if index in dialect.axes or not _is_empty(column)]
+    if dialect.header is None:
+        filled = list(range(filled[-1] + 1)) if columns else filled
+        leica = PTS_COLUMNS.get(len(filled)) if dialect.is_counted and source.suffix == ".pts" else None
+        names = dict(zip(filled, name_columns([values[index] for index in filled], columns or leica), strict=True))
     else:
-        named = _name_by_header(dialect.names, values)
-    for name in axis_names(named):
-        if named[name].dtype == object:
-            raise ValueError(f"column {name!r} must hold plain numbers, but holds {named[name][0]!r}")
-    dtypes = {name: column.dtype for name, column in named.items()}
-    return from_columns(named, source=TextSource(path.suffix.lower(), dialect, dtypes))
+        names = _header_names(header_cells(source.lines[dialect.header], dialect.delimiter), filled, len(values))
+    named = {name: values[index] for index, name in names.items()}
+    axes = axis_names(named)
+    cloud = from_columns(named, source=replace(source, names=tuple(map(names.get, range(len(values))))))
+    if cloud.unit is None and dialect.header is not None and dialect.first_row > dialect.header + 1:
+        units = dict(enumerate(split(source.lines[dialect.header + 1], dialect.delimiter)))
+        cloud.unit = unit_in_names([f"{name} ({units.get(i, '')})" for name, i in zip(axes, dialect.axes, strict=True)])
+    return [cloud]
 
 
-def read_table(path: Path, named_by_user: bool) -> tuple[Dialect, list[np.ndarray]]:
-    with _open(path) as file:
-        lines = itertools.islice(iter(lambda: file.readline(_MAX_LINE_LENGTH), ""), _SNIFFED_LINES)
-        dialect = sniff([line.rstrip("\n") for line in lines], named_by_user)
-    tables, claimed = [], dialect.count
-    for first_line, block in _blocks(path, len(dialect.preamble)):
-        try:
-            table, counts = _parse(block, dialect)
-        except pa.ArrowInvalid as error:
-            raise ValueError(_first_fault(block, first_line, dialect) or str(error)) from error
-        tables.append(table)
-        claimed = None if claimed is None else claimed + counts
-        check_limit(sum(map(len, tables)))
-    table = pa.concat_tables(tables)
-    if claimed is not None and claimed != len(table):
-        raise ValueError(f"it is cut off or edited: its count line claims {claimed:,} points, but has {len(table):,}")
-    values = [np.require(column.to_numpy(), requirements="W") for column in table.columns]
-    return dialect, [column if column.dtype == object else narrowed(column, np.int32) for column in values]
+def scan(path: Path, columns: tuple[str, ...]) -> TextSource:
+    """Finds the layout, and the lines that hold points."""
+    data = path.read_bytes()
+    encoding = json.detect_encoding(data[:4])
+    lines = Lines(data.removeprefix(codecs.BOM_UTF8) if "8" in encoding else data.decode(encoding).encode())
+    dialect = sniff(lines.head(), columns)
+    check_width(dialect.width)
+    is_skipped = _holds_no_point(lines, dialect)
+    if b'"' in lines.data:
+        lines.join_quoted(dialect, is_skipped)
+        is_skipped = _holds_no_point(lines, dialect)
+    rows = np.flatnonzero(~is_skipped)
+    check_limit(len(rows))
+    counts = lines.matching(COUNT, np.flatnonzero(is_skipped)) if dialect.is_counted else rows[:0]
+    if len(counts) and (claimed := sum(int(re.sub(r"\D", "", lines[index])) for index in counts)) != len(rows):
+        raise InputError(f"it is cut off or edited: its count line claims {claimed:,} points, but has {len(rows):,}")
+    if not len(rows):
+        raise (InputError if dialect.header is None and not len(counts) else NoPointsError)(
+            "it holds no rows of numbers"
+        )
+    return TextSource(path.suffix.lower(), encoding, dialect, lines, rows)
 
 
-def write(path: Path, cloud: PointCloud) -> None:
-    source = cloud.source if isinstance(cloud.source, TextSource) else None
-    columns = to_columns(cloud, like=source.dtypes if source else None)
-    suffix = path.suffix.lower()
-    dialect = source.dialect if source and source.suffix == suffix else Dialect("," if suffix == ".csv" else " ")
-    with path.open("wb") as file:
-        file.write("".join(f"{line}\n" for line in _preamble(dialect, list(columns), len(cloud), suffix)).encode())
-        write_rows(file, columns, dialect.delimiter, dialect.decimal)
+def parse(source: TextSource) -> list[np.ndarray]:
+    """Each column as numbers, or as text if any of its cells is no number."""
+    dialect, lines, rows = source.dialect, source.lines, source.rows
+    data = lines.content(rows)
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(single_spaced(data) if dialect.delimiter == " " else data),
+            pyarrow.csv.ReadOptions(column_names=[str(index) for index in range(dialect.width)]),
+            pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=b'"' in lines.data),
+            pyarrow.csv.ConvertOptions(
+                null_values=[*MISSING, " "], true_values=[], false_values=[], decimal_point=dialect.decimal
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(_first_fault(source) or str(error)) from error
+    if len(table) != len(rows):
+        raise InputError(_first_fault(source) or "it mixes several kinds of line break")
+    return [_to_numpy(column) for column in table.columns]
 
 
-def _preamble(dialect: Dialect, names: list[str], num_points: int, suffix: str) -> list[str]:
-    header = io.StringIO()
-    csv.writer(header, delimiter=dialect.delimiter, lineterminator="").writerow(names)
-    lines = list(dialect.preamble)
-    if dialect.header_index is not None:
-        comment = COMMENT.match(lines[dialect.header_index])
-        lines[dialect.header_index] = (comment[0] if comment else "") + header.getvalue()
-    elif suffix == ".pts":  # Its readers take no header.
-        lines = lines or ["0"]
-    else:  # Programs that expect no header skip a comment.
-        lines.append(("" if suffix == ".csv" else "# ") + header.getvalue())
-    return [str(num_points) if line.strip(" \t,;").isdecimal() else line for line in lines]
+def _holds_no_point(lines: Lines, dialect: Dialect) -> np.ndarray:
+    is_skipped, starts = np.arange(len(lines)) < dialect.first_row, lines.codes[lines.bounds[:-1]]
+    is_number = ((starts >= ord("0")) & (starts <= ord("9"))) | (starts == ord("-"))
+    doubtful = np.flatnonzero(~is_number | (dialect.is_counted & (np.diff(lines.bounds) < 20)))
+    is_skipped[lines.matching(f"{BLANK}|{COUNT}" if dialect.is_counted else BLANK, doubtful)] = True
+    for index in lines.matching(r"^\s*(#|//|%)", doubtful):
+        is_skipped[index] |= is_comment(lines[index], dialect.delimiter, dialect.axes)
+    return is_skipped
 
 
-def _open(path: Path) -> TextIO:
-    with path.open("rb") as file:
-        return path.open(encoding=json.detect_encoding(file.read(4)), errors="backslashreplace")
+def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_null(column.type):
+        values = (column.cast(pa.float64(), safe=False) if column.null_count else column).to_numpy()
+        return narrowed(np.require(values, requirements="W"), np.int32)
+    if pa.types.is_binary(column.type):
+        return np.array([cell.decode(errors="backslashreplace") for cell in column.to_pylist()], object)
+    return column.cast(pa.string()).fill_null("").to_numpy()
 
 
-def _blocks(path: Path, num_skipped: int) -> Iterator[tuple[int, str]]:
-    """Whole lines, a few megabytes at a time, and the number of the first."""
-    with _open(path) as file:
-        for _ in range(num_skipped):
-            file.readline()
-        line_number = num_skipped + 1
-        while block := file.read(_BLOCK_SIZE) + file.readline():
-            yield line_number, block
-            line_number += block.count("\n")
-
-
-def _parse(block: str, dialect: Dialect) -> tuple[pa.Table, int]:
-    """The rows, and the sum of any count lines, with which a PTS file starts each scan."""
-    counts = []
-
-    def skip_or_refuse(row: pyarrow.csv.InvalidRow) -> str:
-        if dialect.count is not None and row.text.strip().isdecimal():
-            counts.append(int(row.text))
-        return "skip" if _holds_no_point(row.text, dialect) else "error"
-
-    if any(mark in block for mark in "#/%"):
-        block = "\n".join(line for line in block.split("\n") if not COMMENT.match(line))
-    data = block.encode() + b"\n"
-    names = [str(index) for index in range(len(dialect.is_text))]
-    types = [pa.string() if is_text else pa.float64() for is_text in dialect.is_text]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(single_spaced(data) if dialect.delimiter == " " else data),
-        pyarrow.csv.ReadOptions(column_names=names),
-        pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, invalid_row_handler=skip_or_refuse),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=[*MISSING, " "],
-            decimal_point=dialect.decimal,
-        ),
-    )
-    numeric = [column for column in table.columns if column.type == pa.float64()]
-    if numeric and all(column.null_count for column in numeric):  # A spreadsheet's empty rows keep their delimiters.
-        table = table.filter(np.any([column.is_valid() for column in numeric], axis=0))
-    return table, sum(counts)
-
-
-def _holds_no_point(line: str, dialect: Dialect) -> bool:
-    is_count = dialect.count is not None and line.strip().isdecimal()
-    return is_count or not re.sub(r"[\s,;|\x1a]", "", line) or COMMENT.match(line) is not None
-
-
-def _first_fault(block: str, first_line: int, dialect: Dialect) -> str | None:
-    for number, line in enumerate(block.split("\n"), first_line):
-        if _holds_no_point(line, dialect):
-            continue
-        cells = split(line[:_MAX_LINE_LENGTH], dialect.delimiter)
-        if len(cells) != len(dialect.is_text):
-            return f"line {number} has {len(cells)} values, where the others have {len(dialect.is_text)}: {line[:80]!r}"
-        for cell, is_text in zip(cells, dialect.is_text, strict=True):
-            if not is_text and cell not in MISSING and not dialect.is_number(cell):
-                hint = f"; other lines have {dialect.decimal!r} as their decimal mark" if is_number(cell) else ""
-                return f"line {number} has {cell[:80]!r} in place of a plain number{hint}"
+def _first_fault(source: TextSource) -> str | None:
+    dialect, lines = source.dialect, source.lines
+    for index in source.rows:
+        if not dialect.fits(cells := split(lines[index], dialect.delimiter)):
+            line = f"line {lines.number(index)} has"
+            if len(cells) != dialect.width:
+                return f"{line} {len(cells)} values, where the others have {dialect.width}: {lines[index][:80]!r}"
+            cell = next(cells[i] for i in dialect.axes if cells[i] not in MISSING and not dialect.is_number(cells[i]))
+            return f"{line} {cell[:80]!r} in place of a plain number; the decimal mark here is {dialect.decimal!r}"
     return None
 
 
-def _name_by_header(names: list[str], values: list[np.ndarray]) -> dict[str, np.ndarray]:
-    if any(names[len(values) :]) or not all(map(_is_empty, values[len(names) :])):
-        raise ValueError(f"its header names {len(names)} columns, but its rows have {len(values)}")
-    named = {}
-    for index, (name, column) in enumerate(zip(names, values, strict=False), start=1):
-        if name in named:
-            raise ValueError(f"its header names two columns {name!r}")
-        if name or not _is_empty(column):
-            named[name or f"column_{index}"] = column
+def _header_names(names: list[str], filled: list[int], width: int) -> dict[int, str]:
+    if any(names[width:]) or filled[-1] >= len(names):
+        raise InputError(f"its header names {len(names)} columns, but its rows have {width}")
+    named = {index: name or f"column_{index + 1}" for index, name in enumerate(names) if name or index in filled}
+    if len(set(named.values())) < len(named):
+        raise InputError(f"its header names two columns {max(filter(None, names), key=names.count)!r}")
     return named
 
 

@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from pointasnl_tf.clouds.formats.columns import has_axes
+from pointasnl_tf.clouds.formats.columns import axis_names, has_axes
+from pointasnl_tf.errors import InputError
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-nan(ind)")
-COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?]|#+[,;\t]-?\d)|//|%)\s*")  # Not a spreadsheet's #VALUE! or ####.
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+COMMENT = re.compile(r"\s*(#|//|%)\s*")
+BLANK = r"^[ \t\r\n,;|\x1a]*$"  # A spreadsheet's empty rows keep their delimiters.
+COUNT = r"^[ \t]*([0-9]{1,18})[ \t\r\n,;]*$"
+_NUMBER = re.compile(r"[+-]?((\d++(\.\d*+|,\d++)?|[.,]\d++)(e[+-]?\d++)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _DELIMITERS = (";", "\t", "|", ",", " ")  # A space stands for any run of white space. The first wins a tie.
 
 
@@ -17,81 +20,89 @@ _DELIMITERS = (";", "\t", "|", ",", " ")  # A space stands for any run of white 
 class Dialect:
     delimiter: str
     decimal: str = "."
-    preamble: tuple[str, ...] = ()  # Every line before the first point.
-    header_index: int | None = None  # Which of those names the columns.
-    count: int | None = None  # What a line that holds only the number of points claims.
-    is_text: tuple[bool, ...] = ()  # For each column.
-
-    @property
-    def names(self) -> list[str] | None:
-        return None if self.header_index is None else _header_cells(self.preamble[self.header_index], self.delimiter)
+    width: int = 0
+    axes: tuple[int, ...] = ()  # The columns of x, y and z.
+    first_row: int = 0  # Like `header`, the index of a line.
+    header: int | None = None
+    is_counted: bool = False  # Whether a line gives the number of the points that follow it.
 
     def is_number(self, cell: str) -> bool:
-        return is_number(cell) and ("," if self.decimal == "." else ".") not in cell
+        return _is_number(cell) and ("," if self.decimal == "." else ".") not in cell
 
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    def fits(self, cells: list[str]) -> bool:
+        """Whether they make a row: one for each column, with numbers or gaps as coordinates."""
+        return len(cells) == self.width and all(cells[i] in MISSING or self.is_number(cells[i]) for i in self.axes)
 
 
 def split(line: str, delimiter: str) -> list[str]:
-    line = " ".join(line.split()) if delimiter == " " else line
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    line = " ".join(line.split()) if delimiter == " " else line.strip("\r\n")
+    return [cell.strip().strip('"') for cell in next(csv.reader([line], delimiter=delimiter), [])]
 
 
-def sniff(lines: list[str], named_by_user: bool) -> Dialect:
-    delimiter = max(_DELIMITERS, key=lambda each: sum(map(_num_numbers, _data_rows(lines, each).values())))
-    rows = _data_rows(lines, delimiter)
-    if not rows:
-        raise ValueError("it holds no rows of numbers")
-    start = min(rows)
-    width = len(rows[start])
-    cells = [cell for row in rows.values() for cell in row if is_number(cell)]
-    decimal = "," if sum("," in cell for cell in cells) > sum("." in cell for cell in cells) else "."
-    counting = [str(index) for index in range(width)]
-    if rows[start] in (counting, ["", *counting[:-1]]) and any(decimal in cell for cell in cells):
-        del rows[start]  # The header that pandas gives to columns without names.
-        lines = [*lines[:start], "", *lines[start + 1 :]]
-        start = min(rows)
-
-    preamble = lines[:start]
-    headers = [index for index, line in enumerate(preamble) if has_axes(_header_cells(line, delimiter))]
-    headers = [i for i in headers if not COMMENT.match(lines[i]) or len(_header_cells(lines[i], delimiter)) == width]
-    count = None
-    for index, line in enumerate(preamble):
-        row = [] if COMMENT.match(line) else list(filter(None, split(line, delimiter)))
-        if len(row) == 1 and row[0].isdecimal() and width > 1:
-            count = int(row[0])
-        elif row and all(map(is_number, row)):
-            raise ValueError(f"line {index + 1} has {len(row)} values, but the lines after it have {width}")
-        elif not headers and not named_by_user and len(row) == width and not any(preamble[index + 1 :]):
-            raise ValueError(f"its header has no x, y and z: {', '.join(row)}. Name the columns with --columns")
-    is_text = tuple(_is_text(column) for column in zip(*rows.values(), strict=True))
-    return Dialect(delimiter, decimal, tuple(preamble), headers[-1] if headers else None, count, is_text)
-
-
-def _header_cells(line: str, delimiter: str) -> list[str]:
+def header_cells(line: str, delimiter: str) -> list[str]:
     comment = COMMENT.match(line)
-    line = line[comment.end() :] if comment else line
+    if comment and not line[comment.end(1) :].startswith((";", "\t", "|", ",")):  # Or else a column is called #.
+        line = line[comment.end() :]
     if delimiter == " ":
-        line = re.sub(r"\s+(?=[(\[])", "", line)  # `X (m)` is one name.
+        line = re.sub(r"(?<=\S)\s++(?=[(\[])", "", line)  # `X (m)` is one name.
     return split(line, delimiter)
 
 
-def _num_numbers(row: list[str]) -> int:
-    return sum(map(is_number, row))
+def is_comment(line: str, delimiter: str, axes: tuple[int, ...] = (0,)) -> bool:
+    """A line that starts like a comment is still a row if it holds a point, as after the id #12 or a #VALUE!."""
+    if not (mark := COMMENT.match(line)):
+        return False
+    first, *others = split(line, delimiter)
+    is_disabled_row = 0 in axes and _is_number(first[len(mark[1]) :].strip())
+    return is_disabled_row or (delimiter == " " and first == mark[1]) or sum(map(_is_number, others)) < 2
 
 
-def _data_rows(lines: list[str], delimiter: str) -> dict[int, list[str]]:
-    """By line, the rows of the commonest width that hold a number."""
-    rows = {index: split(line, delimiter) for index, line in enumerate(lines) if not COMMENT.match(line)}
-    rows = {index: row for index, row in rows.items() if _num_numbers(row) and not has_axes(row)}
-    widths = Counter(len(row) for row in rows.values() if 2 * _num_numbers(row) >= min(len(row), 5))
-    width = max(widths, key=lambda each: (widths[each], each), default=0)
-    return {index: row for index, row in rows.items() if len(row) == width}
+def sniff(lines: list[str], columns: tuple[str, ...]) -> Dialect:
+    """`columns` are the user's names, which a file without a header needs unless it starts with x, y and z."""
+    delimiter = max(_DELIMITERS, key=lambda each: (_score(lines, each), _header(lines, each) is not None))
+    header = _header(lines, delimiter)
+    names = columns if header is None else header_cells(lines[header], delimiter)
+    axes = tuple(map(list(names).index, axis_names(names))) if has_axes(names) else (0, 1, 2)
+    rows = {index: split(line, delimiter) for index, line in enumerate(lines) if not is_comment(line, delimiter, axes)}
+    rows = {index: row for index, row in rows.items() if any(row) and (header is None or index > header)}
+    widths = Counter(len(row) for row in rows.values() if _holds_numbers(row))
+    width = max(widths, key=lambda each: (widths[each], each), default=len(names))
+    axes = tuple(axis for axis in axes if axis < width)
+    numbers = [cell for row in rows.values() if len(row) == width for i in axes if _is_number(cell := row[i])]
+    decimal = "," if sum("," in cell for cell in numbers) > sum("." in cell for cell in numbers) else "."
+    counts = [index for index, line in enumerate(lines) if width > 1 and re.match(COUNT, line)]
+    dialect, counting = Dialect(delimiter, decimal, width, axes), [str(index) for index in range(width)]
+    for index, row in rows.items():
+        if index in counts or (row in (counting, ["", *counting[:-1]]) and decimal in "".join(numbers)):
+            continue  # The second is the header that pandas gives to columns without names.
+        is_units = index - 1 == header and len(row) > 2 and not any(map(_is_number, row))
+        if dialect.fits(row) or _holds_numbers(row) or (header is not None and not is_units):
+            return Dialect(delimiter, decimal, width, axes, index, header, bool(counts) and counts[0] < index)
+        if header is None and not columns and len(row) == width and _holds_numbers(rows.get(index + 1, [])):
+            raise InputError(f"its header has no x, y and z: {', '.join(row):.200}. Name the columns with --columns")
+    return Dialect(delimiter, decimal, width, axes, len(lines), header, bool(counts))
 
 
-def _is_text(cells: tuple[str, ...]) -> bool:
-    """Also true of whole numbers that float64 would round, such as times in nanoseconds."""
-    present = [cell for cell in cells if cell not in MISSING]
-    return 2 * sum(not is_number(cell) or (cell.isdecimal() and len(cell) > 15) for cell in present) > len(present)
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    return bool(cells) and 2 * sum(map(_is_number, cells)) >= min(len(cells), 5)
+
+
+def _score(lines: list[str], delimiter: str) -> int:
+    """The coordinates that a delimiter finds. Further numbers do not count, since they may lie within a text."""
+    return sum(min(sum(map(_is_number, split(line, delimiter))), 3) for line in lines)
+
+
+def _header(lines: list[str], delimiter: str) -> int | None:
+    """The last line before the first point that names x, y and z. A comment must have a name for each column."""
+    rows = (split(line, delimiter) for line in lines)
+    points = ((index, row) for index, row in enumerate(rows) if sum(map(_is_number, row)) >= 3 and not has_axes(row))
+    end, first = next(((i, row) for i, row in points if not is_comment(lines[i], delimiter)), (len(lines), []))
+    for index in reversed(range(end)):
+        names = header_cells(lines[index], delimiter)
+        if has_axes(names) and (not first or len(names) == len(first) or not COMMENT.match(lines[index])):
+            return index
+    return None

@@ -1,4 +1,5 @@
 import laspy
+import lazrs
 import numpy as np
 import pyproj
 import pytest
@@ -77,7 +78,7 @@ def test_copc_comes_out_as_plain_laz(real_data, tmp_path):
     clouds.write(tmp_path / "a.laz", cloud, cloud.labels)
     header = laspy.read(tmp_path / "a.laz").header
     assert not [record for record in [*header.vlrs, *header.evlrs] if record.user_id == "copc"]
-    assert header.parse_crs() == cloud.source.header.parse_crs()
+    assert header.parse_crs() == laspy.read(cloud.path).header.parse_crs()
 
 
 def test_a_part_of_a_file_keeps_its_header(tmp_path):
@@ -123,6 +124,6 @@ def test_a_panic_in_lazrs_is_an_ordinary_error(tmp_path, monkeypatch):
         raise type("PanicException", (BaseException,), {})("index out of bounds")
 
     path = write_las(tmp_path / "a.laz", XYZ)
-    monkeypatch.setattr(laspy, "read", panic)
+    monkeypatch.setattr(lazrs, "LasZipDecompressor", panic)
     with pytest.raises(ValueError, match=r"a\.laz.*damaged"):
         clouds.read(path)

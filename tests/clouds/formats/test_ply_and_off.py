@@ -62,3 +62,16 @@ def test_text_keeps_digits_beyond_its_declared_type(tmp_path):
     (tmp_path / "a.ply").write_text(original)
     clouds.write(tmp_path / "b.ply", clouds.read(tmp_path / "a.ply"))
     assert (tmp_path / "b.ply").read_text() == original
+
+
+def test_new_properties_have_the_types_and_names_that_readers_know(tmp_path):
+    times = np.array([2**63 + 5, 7], np.uint64)
+    cloud = clouds.PointCloud(np.eye(2, 3), {"color": np.eye(2, 3), "time": times, "valid": [True, False]})
+    clouds.write(tmp_path / "a.ply", cloud, np.array([2, 6]), np.ones(2))
+    lines = (tmp_path / "a.ply").read_bytes().partition(b"end_header")[0].decode().splitlines()
+    assert [line.removeprefix("property ") for line in lines[6:]] == [
+        *("uchar red", "uchar green", "uchar blue", "uint scalar_time_high", "uint scalar_time_low"),
+        *("uchar scalar_valid", "int scalar_prediction", "float scalar_confidence"),
+    ]
+    output = clouds.read(tmp_path / "a.ply")
+    assert (output["time_high"].astype(np.uint64) << 32 | output["time_low"] == times).all()

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pointasnl_tf import clouds
-from pointasnl_tf.clouds.formats import text
 from support.scans import random_cloud
 
 ROWS = "700000.125,4500000.5,-1.25,2\n700001.5,4500002.25,0.001,6\n700003,4500001.75,3,2\n700002.5,4500003,4.5,6\n"
@@ -45,8 +44,8 @@ def read(tmp_path, content, **options):
 
 
 @pytest.mark.parametrize("name", SAVED_AS)
-def test_the_same_cloud_however_it_was_saved(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(text, "_BLOCK_SIZE", 40)
+def test_the_same_cloud_however_it_was_saved(tmp_path, name):
+
     cloud = read(tmp_path, SAVED_AS[name])
     clouds.write(tmp_path / "b.txt", cloud, cloud.labels + 1, TABLE[:, 2])
     output = clouds.read(tmp_path / "b.txt")
@@ -104,7 +103,7 @@ def test_text_gaps_and_long_numbers_survive(tmp_path):
     clouds.write(tmp_path / "b.txt", read(tmp_path, content))
     cloud = clouds.read(tmp_path / "b.txt")
     np.testing.assert_array_equal(cloud.xyz, [[1.5, 2, np.nan], [3, 4, 5]])
-    assert (cloud["note"][0], cloud["time"][1]) == ("oak, old", "1700000000123456781")
+    assert (cloud["note"][0], cloud["time"][1]) == ("oak, old", 1700000000123456781)
 
 
 def test_a_unit_in_the_header_is_used_unless_overridden(tmp_path):
@@ -113,12 +112,21 @@ def test_a_unit_in_the_header_is_used_unless_overridden(tmp_path):
     assert read(tmp_path, content, unit="cm").in_meters().xyz.tolist() == [[10, 20, 5]]
 
 
-def test_pts_keeps_its_count_line(tmp_path):
-    (tmp_path / "a.pts").write_text("2\n0.5 1 2 -7 1 2 3\n3 4 5 -7 1 2 3\n")
+def test_pts_holds_only_what_its_readers_know(tmp_path):
+    content = "2\n0.50 1 2 -7 1 2 3\n3 4 5 -7 1 2 3\n"
+    (tmp_path / "a.pts").write_text(content)
     cloud = clouds.read(tmp_path / "a.pts")
-    clouds.write(tmp_path / "b.pts", cloud, np.array([8, 9]))
     assert list(cloud.fields) == ["intensity", "red", "green", "blue"]
-    assert (tmp_path / "b.pts").read_text() == "2\n0.5 1 2 -7 1 2 3 8\n3 4 5 -7 1 2 3 9\n"
+    clouds.write(tmp_path / "b.pts", cloud)
+    assert (tmp_path / "b.pts").read_text() == content
+    clouds.write(tmp_path / "b.pts", cloud.select(slice(1, 2)))
+    assert (tmp_path / "b.pts").read_text() == "1\n3 4 5 -7 1 2 3\n"
+    clouds.write(tmp_path / "b.pts", clouds.PointCloud([[1, 2, 3]], {"color": [[0.0, 0.2, 1.0]]}))
+    assert (tmp_path / "b.pts").read_text() == "1\n1 2 3 0 0 51 255\n"
+    with pytest.raises(ValueError, match=r"c\.pts: .*no column for predictions.*\.ply"):
+        clouds.write(tmp_path / "c.pts", cloud, np.array([8, 9]))
+    with pytest.raises(ValueError, match=r"c\.pts: PTS has no column for label"):
+        clouds.write(tmp_path / "c.pts", random_cloud())
 
 
 @given(xyz=arrays(np.float64, st.tuples(st.integers(1, 5), st.just(3)), elements=st.floats(-1e9, 1e9)))
