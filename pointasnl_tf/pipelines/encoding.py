@@ -4,14 +4,17 @@ import dataclasses
 import math
 from typing import Any, Self
 
+import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.pipelines.augmentation import into_unit_ball
 from pointasnl_tf.pipelines.local_heights import height_above_lowest
+from pointasnl_tf.pipelines.low_noise import is_low_noise
 
 FRAMES = ("floor", "center", "unit_ball", "sensor")
 NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
 LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
+_MAX_DEVIATIONS = 8.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,6 +72,21 @@ class Encoding:
     def reach(self) -> float:
         """About how far the local heights look, in metres."""
         return self.local_heights * 1.5 * max(LOCAL_HEIGHT_CELLS) * NETWORK_CELL / self.scale
+
+    def is_noise(self, points: tf.Tensor) -> tf.Tensor:
+        """A mask of a scene's (N, 3) points that would spoil the local heights of the others."""
+        return is_low_noise(points, NETWORK_CELL / self.scale)
+
+    def clipped(self, fields: tf.Tensor) -> tf.Tensor:
+        """(N, len(features)) fields, in which a saturated value lies no farther out than a rare true one.
+
+        Only a standardised feature, which has an offset, tells what is far.
+        """
+        if not any(feature.offset for feature in self.features):
+            return fields
+        middles = np.array([feature.offset for feature in self.features], np.float32)
+        reach = [_MAX_DEVIATIONS / abs(each.scale) if each.offset and each.scale else np.inf for each in self.features]
+        return tf.clip_by_value(fields, middles - np.array(reach, np.float32), middles + np.array(reach, np.float32))
 
     def scene_features(self, points: tf.Tensor, fields: tf.Tensor) -> tf.Tensor:
         """What crops take their features from: a whole scene's (N, len(features)) fields, and its local heights."""

@@ -1,5 +1,6 @@
 """A scene in the form that crops are taken from: local, perhaps subsampled, and sorted into tiles."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ _STEPS_PER_CELL = 1024
 _EXACT_CELLS = 2.0**21  # So far from the origin, float32 still resolves a quarter of a cell.
 _MAX_CELLS = 2.0**30
 
+NOISE_ROW = -2
+
 
 class Scene(NamedTuple):
     """Row r of the scene is row `index.first_point + r` of `index.points`, `features` and `labels`."""
@@ -29,18 +32,31 @@ class Scene(NamedTuple):
 
 
 def make_scene(
-    xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None, cell_size: float, subsample: bool, recenter: bool
+    xyz: tf.Tensor,
+    features: tf.Tensor,
+    labels: tf.Tensor | None,
+    cell_size: float,
+    subsample: bool,
+    recenter: bool,
+    find_noise: Callable[[tf.Tensor], tf.Tensor] | None = None,
 ) -> tuple[Scene, tf.Tensor]:
-    """Returns the scene, and for each input point the row that stands for it, or -1 if it is not finite.
+    """Returns the scene, and for each input point its row there, or -1 if it is not finite, or `NOISE_ROW`.
 
     Args:
         xyz, features, labels: (N, 3) float64, (N, C) float32, and (N,) int32 class indices or None.
         cell_size: The grid that orders the points and, with `subsample`, merges them.
         recenter: Whether coordinates count from the median point, so that moving the scene changes nothing.
+        find_noise: Maps local points to a mask of those to leave out. The scene is then exactly that of the others.
     """
-    is_finite = tf.reduce_all(tf.math.is_finite(xyz), axis=1)
-    xyz, features, labels = (_rows_where(values, is_finite) for values in (xyz, features, labels))
-    points = _local(xyz, cell_size, recenter)
+    is_used = is_finite = tf.reduce_all(tf.math.is_finite(xyz), axis=1)
+    points = _local(_rows_where(xyz, is_used), cell_size, recenter)
+    if find_noise:
+        is_noise = find_noise(points)
+        is_used = _spread(~is_noise, is_used, False)
+        points = tf.cond(
+            tf.reduce_any(is_noise), lambda: _local(_rows_where(xyz, is_used), cell_size, recenter), lambda: points
+        )
+    features, labels = (_rows_where(values, is_used) for values in (features, labels))
     if subsample:
         points, features, labels, rows = grid_subsample(points, cell_size, features, labels)
     else:
@@ -49,8 +65,8 @@ def make_scene(
         points, features, labels = (
             None if values is None else tf.gather(values, order) for values in (points, features, labels)
         )
-    rank = tf.cumsum(tf.cast(is_finite, tf.int32)) * tf.cast(is_finite, tf.int32)
-    return Scene(TileIndex.of(points), features, labels), tf.gather(tf.pad(rows, [[1, 0]], constant_values=-1), rank)
+    rows = tf.where(is_finite, _spread(rows, is_used, NOISE_ROW), -1)
+    return Scene(TileIndex.of(points), features, labels), rows
 
 
 def check_reach(cloud: PointCloud, cell_size: float, recenter: bool) -> None:
@@ -69,6 +85,12 @@ def _rows_where(values: tf.Tensor | None, mask: tf.Tensor) -> tf.Tensor | None:
     if values is None:
         return None
     return tf.cond(tf.reduce_all(mask), lambda: values, lambda: tf.gather(values, tf.where(mask)[:, 0]))
+
+
+def _spread(values: tf.Tensor, mask: tf.Tensor, fill: int | bool) -> tf.Tensor:
+    """Undoes `_rows_where`, with `fill` in the other rows."""
+    rank = tf.cumsum(tf.cast(mask, tf.int32)) * tf.cast(mask, tf.int32)
+    return tf.gather(tf.concat([[fill], values], axis=0), rank)
 
 
 def _local(xyz: tf.Tensor, cell_size: float, recenter: bool) -> tf.Tensor:

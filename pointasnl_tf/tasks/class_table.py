@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+LOW_NOISE, HIGH_NOISE = 7, 18  # In LAS.
+
 
 @dataclasses.dataclass(frozen=True, init=False)
 class ClassTable:
@@ -44,6 +46,12 @@ class ClassTable:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def low_noise_index(self) -> int | None:
+        """The index of LAS's class for points under the ground, if this table has it."""
+        classes = enumerate(zip(self.ids, self.names, strict=True))
+        return next((index for index, (id_, name) in classes if id_ == LOW_NOISE and "noise" in name.lower()), None)
 
     def indices(self, ids: np.ndarray) -> np.ndarray:
         """The int32 class index of each of the user's ids, and -1 for an ignored one."""

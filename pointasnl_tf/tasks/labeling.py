@@ -25,6 +25,8 @@ class Labeling:
     indices: np.ndarray  # (N,) class indices.
     confidence: np.ndarray  # (N,) the probability of that class.
     _probabilities: Callable[[], np.ndarray]
+    _kept_rows: np.ndarray  # The points that keep a class which the model lacks.
+    _kept_ids: np.ndarray | int
 
     @functools.cached_property
     def probabilities(self) -> np.ndarray:
@@ -34,7 +36,9 @@ class Labeling:
     @property
     def ids(self) -> np.ndarray:
         """(N,) class ids, and `classes.unlabeled_id` where there is no answer."""
-        return self.classes.ids_at(self.indices)
+        ids = self.classes.ids_at(self.indices)
+        ids[self._kept_rows] = self._kept_ids
+        return ids
 
 
 def run_job(call: Callable[[tf.Tensor], Any], description: str) -> Any:

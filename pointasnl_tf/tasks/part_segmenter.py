@@ -205,7 +205,7 @@ class PartSegmenter(Task):
 
     def _truth(self, cloud: clouds.PointCloud, category: Category) -> np.ndarray:
         cloud, number = clouds.as_cloud(cloud), self.categories.number(category)
-        indices = self.classes.indices(cloud.labels)
+        indices = self.classes.indices(cloud.true_labels)
         if len(foreign := cloud.labels[~np.isin(indices, [-1, *self.categories.indices[number]])]):
             raise ValueError(f"{cloud.name} has the label {foreign[0]}, no part of {self.categories.names[number]!r}.")
         return indices

@@ -12,6 +12,7 @@ from pointasnl_tf.clouds import PointCloud
 from pointasnl_tf.clouds.spacing import point_spacing, sample_points
 from pointasnl_tf.clouds.units import METERS_PER_UNIT, Unit
 from pointasnl_tf.pipelines import Encoding
+from pointasnl_tf.tasks.class_table import HIGH_NOISE, LOW_NOISE, ClassTable
 
 logger = logging.getLogger(__name__)
 
@@ -19,14 +20,16 @@ _MIN_POINTS = 1000  # Fewer say too little about their scale.
 _UNIT_ADVICE = f"State its unit with --unit (unit= in clouds.read): {', '.join(METERS_PER_UNIT)} or deg."
 
 
-def checked(cloud: PointCloud, cell_size: float, encoding: Encoding, settings: Mapping[str, Any]) -> PointCloud:
+def checked(
+    cloud: PointCloud, classes: ClassTable, cell_size: float, encoding: Encoding, settings: Mapping[str, Any]
+) -> PointCloud:
     """The `usable` cloud. A scale that is plainly off is refused, unless the cloud states its unit.
 
     Args:
         settings: The task's `provenance.settings`, which may hold the `unit` of the training files and their `spacing`.
     """
     is_stated = cloud.unit is not None
-    cloud = usable(cloud, settings.get("unit"))
+    cloud = usable(cloud, settings.get("unit"), classes)
     sample = sample_points(cloud.xyz)
     if len(np.unique(sample @ (1, np.e, np.pi))) < _MIN_POINTS:
         return cloud
@@ -50,17 +53,34 @@ def checked(cloud: PointCloud, cell_size: float, encoding: Encoding, settings: M
     return cloud
 
 
-def usable(cloud: PointCloud, default_unit: str | None = None, beside: PointCloud | None = None) -> PointCloud:
-    """The cloud in metres, with NaN as the position of each point that LAS calls withheld.
+def usable(
+    cloud: PointCloud,
+    default_unit: str | None = None,
+    classes: ClassTable | None = None,
+    beside: PointCloud | None = None,
+) -> PointCloud:
+    """The cloud in metres, with NaN as the position of its `hidden_rows`.
 
     Degrees go onto the same map as those of the cloud `beside` it.
     """
     cloud = copy.copy(cloud)
     cloud.unit = cloud.unit or (Unit.named(default_unit) if default_unit else None)
-    cloud.xyz = _without_withheld(cloud)
-    if beside is None or cloud.unit is None or cloud.unit.horizontal is not None:
-        return cloud.in_meters()
-    return cloud.in_meters(np.nanmedian(_without_withheld(beside)[:, :2], axis=0))
+    cloud.xyz = _shown_xyz(cloud, classes)
+    return cloud.in_meters(None if beside is None else _shown_xyz(beside, classes))
+
+
+def hidden_rows(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
+    """A mask of the points that a network is not shown: those that LAS calls withheld, and `noise_rows`."""
+    is_hidden = noise_rows(cloud, classes) if classes else np.zeros(len(cloud), bool)
+    return is_hidden | cloud["withheld"].astype(bool) if "withheld" in cloud else is_hidden
+
+
+def noise_rows(cloud: PointCloud, classes: ClassTable) -> np.ndarray:
+    """A mask of the points that have one of LAS's noise classes, which is not among `classes`."""
+    noise = np.array([LOW_NOISE, HIGH_NOISE])
+    if not cloud.has_las_classes:
+        return np.zeros(len(cloud), bool)
+    return np.isin(cloud["classification"], noise[classes.indices(noise) < 0])
 
 
 def refuse_degrees(cloud: PointCloud) -> None:
@@ -72,10 +92,9 @@ def refuse_degrees(cloud: PointCloud) -> None:
             raise ValueError(f"{cloud.name} is {max(flat):.2g} wide and {height:.2g} high: degrees? {_UNIT_ADVICE}")
 
 
-def _without_withheld(cloud: PointCloud) -> np.ndarray:
-    if "withheld" in cloud and cloud["withheld"].any():
-        return np.where(cloud["withheld"][:, None], np.nan, cloud.xyz)
-    return cloud.xyz
+def _shown_xyz(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
+    is_hidden = hidden_rows(cloud, classes)
+    return np.where(is_hidden[:, None], np.nan, cloud.xyz) if is_hidden.any() else cloud.xyz
 
 
 def _extent(sample: np.ndarray) -> np.ndarray:

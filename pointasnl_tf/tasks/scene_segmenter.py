@@ -14,7 +14,7 @@ from pointasnl_tf import clouds
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.pipelines import Cropping, Encoding, SampleStream, scene_samples
 from pointasnl_tf.pipelines.cropping import cropping_from_config, cropping_to_config
-from pointasnl_tf.pipelines.scene import Scene, check_reach, make_scene
+from pointasnl_tf.pipelines.scene import NOISE_ROW, Scene, check_reach, make_scene
 from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
 from pointasnl_tf.pipelines.scene_store import SceneStore
 from pointasnl_tf.pipelines.voting import VOTING, Answers, Voter
@@ -22,6 +22,7 @@ from pointasnl_tf.tasks import scene_checks, scene_setup
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.labeling import Labeling, report, run_job
 from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
+from pointasnl_tf.tasks.scene_checks import noise_rows, usable
 from pointasnl_tf.tasks.task import Task
 from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 
@@ -78,7 +79,10 @@ class SceneSegmenter(Task):
         return tuple(self.encoding.names)
 
     def label(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> np.ndarray:
-        """One class id for each point, in order, and `classes.unlabeled_id` for a row that is not finite.
+        """One class id for each point, in order.
+
+        A row that is not finite or lies alone under the ground gets `classes.unlabeled_id`, and a point that a LAS file
+        classes as noise keeps that class, unless the model has a class for them.
 
         Args:
             num_votes: How often the scene is covered with crops.
@@ -95,7 +99,7 @@ class SceneSegmenter(Task):
         raw = to_cloud(cloud, self.features)
         cloud = self._cloud(raw)
         unit = self.provenance.settings.get("unit")
-        parts = [cloud, *(scene_checks.usable(to_cloud(part, self.features), unit, beside=raw) for part in context)]
+        parts = [cloud, *(usable(to_cloud(part, self.features), unit, self.classes, beside=raw) for part in context)]
         lay_out, vote = self._graphs(is_compiled(tf.constant(0.0)))
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
         scene, rows = lay_out(
@@ -108,7 +112,10 @@ class SceneSegmenter(Task):
 
         indices, confidence, table = (values.numpy() for values in run(probabilities))
         later = (lambda: table) if probabilities else (lambda: run(True).probabilities.numpy())
-        return Labeling(self.classes, indices, confidence, later)
+        noise = np.flatnonzero(noise_rows(raw, self.classes))
+        return Labeling(
+            self.classes, indices, confidence, later, noise, raw["classification"][noise] if len(noise) else 0
+        )
 
     def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
         answers = self._vote(*self._scene(points, features), num_votes, with_probabilities=True)
@@ -132,7 +139,7 @@ class SceneSegmenter(Task):
         """Scores every labelled point of the clouds."""
         confusion = np.zeros((len(self.classes),) * 2, np.int64)
         for cloud in map(self._cloud, progress_bar(data, "scoring", "cloud")):
-            truth = self.classes.indices(cloud.labels)
+            truth = self.classes.indices(cloud.true_labels)
             confusion += confusion_matrix(truth, self.labeling(cloud, num_votes).indices, len(self.classes))
         return Scores(confusion, self.classes.names)
 
@@ -153,7 +160,12 @@ class SceneSegmenter(Task):
         network = functools.partial(self.__call__, training=False)
         progress = None if job is None else functools.partial(report, job)
         voter = Voter(network, len(self.classes), self.cropping, self.encoding, self.voting, progress)
-        return voter(scene, rows, num_votes, with_probabilities)
+        indices, confidence, probabilities = voter(scene, tf.maximum(rows, -1), num_votes, with_probabilities)
+        if (noise := self.classes.low_noise_index) is None:
+            return Answers(indices, confidence, probabilities)
+        is_noise, certain = rows == NOISE_ROW, tf.one_hot(noise, tf.shape(probabilities)[1])
+        probabilities = tf.where(is_noise[:, None], certain, probabilities)
+        return Answers(tf.where(is_noise, noise, indices), tf.where(is_noise, 1.0, confidence), probabilities)
 
     def _trace(self) -> tuple[Callable, Callable]:
         lay_out = _concrete(self._scene, *self._columns())
@@ -169,9 +181,10 @@ class SceneSegmenter(Task):
         return tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)], tf.float32)
 
     def _scene(self, xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None = None) -> tuple[Scene, tf.Tensor]:
-        recenter = self.encoding.frame != "sensor"
+        grid = (self.cropping.cell_size, self.cropping.subsample, self.encoding.frame != "sensor")
+        find_noise = self.encoding.is_noise if self.encoding.local_heights else None
         with tf.device("CPU"):
-            scene, rows = make_scene(xyz, features, labels, self.cropping.cell_size, self.cropping.subsample, recenter)
+            scene, rows = make_scene(xyz, self.encoding.clipped(features), labels, *grid, find_noise)
             return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
 
     def _store(self, data: Sequence[Cloud]) -> SceneStore:
@@ -179,7 +192,7 @@ class SceneSegmenter(Task):
 
         def scenes() -> Iterator[Scene]:
             for cloud in map(self._cloud, progress_bar(data, "laying out scenes", "cloud")):
-                labels = self.classes.indices(cloud.labels)
+                labels = self.classes.indices(cloud.true_labels)
                 scene = lay_out(cloud.xyz, cloud.features(self.features), labels)[0]
                 if not scene.index.size:
                     raise ValueError(f"{cloud.name} has no point with finite coordinates.")
@@ -194,7 +207,9 @@ class SceneSegmenter(Task):
         cloud = to_cloud(cloud, self.features)
         if not len(cloud):
             raise ValueError(f"{cloud.name} has no points.")
-        cloud = scene_checks.checked(cloud, self.cropping.cell_size, self.encoding, self.provenance.settings)
+        cloud = scene_checks.checked(
+            cloud, self.classes, self.cropping.cell_size, self.encoding, self.provenance.settings
+        )
         check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
         return cloud
 

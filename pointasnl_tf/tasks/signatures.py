@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf.clouds import COLOR
+from pointasnl_tf.clouds.cloud import ODD_COLOR_SHARE
 
 DEFAULT_COLOR_RANGE = 255.0
 
@@ -87,17 +88,20 @@ def _answer(
 
 
 def _scaled_features(features: tf.Tensor, names: tuple[str, ...], color_range: tf.Tensor) -> tf.Tensor:
-    """What `PointCloud.features` gives. Colours that cannot be in the stated range are refused."""
+    """What `PointCloud.features` gives. Colours are refused if more than a few lie beyond the stated range."""
     features = tf.where(tf.math.is_finite(features), features, 0)
     is_color = [name in COLOR for name in names]
     if any(is_color):
         colors = tf.gather(features, [column for column, found in enumerate(is_color) if found], axis=1)
-        brightest = tf.reduce_max(colors)
-        fractions = (color_range > 1) & (brightest <= 1) & tf.reduce_any(colors != tf.floor(colors))
-        fits = ~fractions & (brightest <= color_range * 1.001)
+        brightest, num_odd = tf.reduce_max(colors), ODD_COLOR_SHARE * tf.math.count_nonzero(colors, dtype=tf.float64)
+        above_one, too_bright = (
+            tf.math.count_nonzero(colors > top * 1.001, dtype=tf.float64) for top in (1, color_range)
+        )
+        fractions = (color_range > 1) & (above_one <= num_odd) & tf.reduce_any(colors != tf.floor(colors))
+        fits = ~fractions & (too_bright <= num_odd)
         hint = "Scale them, or state color_range through a signature that ends in _with_units."
         features = _after(fits, features, "The colours reach", brightest, "but their range is", color_range, hint)
-        features /= tf.where(is_color, color_range, 1)
+        features = tf.where(is_color, tf.minimum(features / color_range, 1), features)
     return tf.cast(features, tf.float32)
 
 

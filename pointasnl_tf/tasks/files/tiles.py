@@ -9,8 +9,10 @@ import numpy as np
 from pointasnl_tf import clouds
 from pointasnl_tf.clouds.spacing import sample_points
 from pointasnl_tf.clouds.units import METER, Unit
+from pointasnl_tf.tasks.files.seams import surfaces_meet
 from pointasnl_tf.tasks.labeling import Labeling
-from pointasnl_tf.tasks.scene_segmenter import CONTEXT_ONLY, SceneSegmenter
+from pointasnl_tf.tasks.scene_checks import hidden_rows
+from pointasnl_tf.tasks.scene_segmenter import SceneSegmenter
 from pointasnl_tf.tasks.setup.scale import crop_reach
 from pointasnl_tf.training import progress_bar
 
@@ -21,13 +23,13 @@ _METERS_PER_DEGREE = 111_320
 
 
 class Tiles:
-    """Finds which files adjoin, by their bounds. A file that cannot be read gives no context."""
+    """Finds which files adjoin, by their bounds and their surfaces. A file that cannot be read gives no context."""
 
     def __init__(self, task: SceneSegmenter, files: Sequence[clouds.PointCloud], context: bool = True) -> None:
         self.task, self.files = task, files
         self.bounds = np.full((len(files), 2, 2), np.nan)  # The lowest and highest x and y, in the file's unit.
         self.units: dict[int, Unit | None] = {}
-        self._rim = functools.lru_cache(_CACHED_RIMS)(self._read_rim)
+        self._rim = functools.lru_cache(_CACHED_RIMS)(lambda index: self._rim_of(index, files[index]))
         if context and len(files) > 1 and task.encoding.frame != "sensor":
             for index in progress_bar(range(len(files)), "finding adjoining tiles", "file"):
                 with contextlib.suppress(ValueError, OSError):
@@ -38,21 +40,16 @@ class Tiles:
     def labeling(
         self, index: int, cloud: clouds.PointCloud, num_votes: int = 1, probabilities: bool = False
     ) -> Labeling:
-        """The answers for `cloud`, which is `files[index]`. Rows of context may follow its own."""
-        neighbors = self.neighbors(index)
-        if not neighbors:
+        """The answers for `cloud`, which is `files[index]`."""
+        if not (neighbors := self.neighbors(index)):
             return self.task.labeling(cloud, num_votes, probabilities=probabilities)
         (low, high), reach = self.bounds[index], self._reach(index)
-        parts = [(np.where(_is_withheld(cloud)[:, None], np.nan, cloud.xyz), cloud.features(self.task.features))]
-        for xyz, features in map(self._rim, neighbors):
-            rows = _within(xyz, low - reach, high + reach) & ~_within(xyz, low, high)
-            parts.append((xyz[rows], features[rows]))
-        xyz, features = map(np.concatenate, zip(*parts, strict=True))
-        fields = dict(zip(self.task.features, features.T, strict=True))
-        fields[CONTEXT_ONLY] = np.arange(len(xyz)) >= len(cloud)
-        del parts
-        joined = clouds.PointCloud(xyz, fields, path=cloud.path, unit=cloud.unit)
-        return self.task.labeling(joined, num_votes, probabilities=probabilities)
+        own, unit, context = self._rim_of(index, cloud), self._unit(index), []
+        for rim in map(self._rim, neighbors):
+            near = rim.select(_within(rim.xyz, low - reach, high + reach))
+            if len(near) and len(own) and surfaces_meet(*(unit.to_meters(each.xyz, own.xyz) for each in (own, near))):
+                context.append(near.select(~_within(near.xyz, low, high)))
+        return self.task.labeling(cloud, num_votes, context, probabilities)
 
     def neighbors(self, index: int) -> list[int]:
         if index not in self.units:
@@ -62,7 +59,7 @@ class Tiles:
         smaller = np.minimum((high - low).prod(), (highs - lows).prod(axis=1))
         touches = (shared > -self._reach(index)).all(axis=1)
         adjoins = touches & (shared.clip(0).prod(axis=1) < _MAX_OVERLAP * smaller)
-        return [other for other in np.flatnonzero(adjoins).tolist() if self._unit(other) == self._unit(index)]
+        return [other for other in np.flatnonzero(adjoins).tolist() if self._unit(other).is_like(self._unit(index))]
 
     def _unit(self, index: int) -> Unit:
         trained = self.task.provenance.settings.get("unit")
@@ -75,12 +72,14 @@ class Tiles:
         latitude = np.radians(self.bounds[index, 0, 1])
         return meters / (self._unit(index).horizontal or _METERS_PER_DEGREE * np.cos(latitude))
 
-    def _read_rim(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+    def _rim_of(self, index: int, cloud: clouds.PointCloud) -> clouds.PointCloud:
         """The positions and features near a file's border, which is all that another can see of it."""
-        cloud, (low, high) = self.files[index], self.bounds[index]
+        low, high = self.bounds[index]
         depth = self._reach(index) + _MAX_OVERLAP * (high - low) * self._is_overlapped(index)
-        rim = cloud.select(~_within(cloud.xyz, low + depth, high - depth) & ~_is_withheld(cloud))
-        return rim.xyz, rim.features(self.task.features)
+        is_near = _within(cloud.xyz, low, high) & ~_within(cloud.xyz, low + depth, high - depth)
+        rim = cloud.select(is_near & np.isfinite(cloud.xyz[:, 2]) & ~hidden_rows(cloud, self.task.classes))
+        fields = dict(zip(self.task.features, rim.features(self.task.features).T, strict=True))
+        return clouds.PointCloud(rim.xyz, fields, unit=cloud.unit)
 
     def _is_overlapped(self, index: int) -> bool:
         others = self.bounds[self.neighbors(index)]
@@ -100,7 +99,3 @@ def _bounds(xyz: np.ndarray) -> np.ndarray:
 def _within(xyz: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     x, y = xyz[:, 0], xyz[:, 1]
     return (x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1])
-
-
-def _is_withheld(cloud: clouds.PointCloud) -> np.ndarray:
-    return cloud["withheld"].astype(bool) if "withheld" in cloud else np.zeros(len(cloud), bool)

@@ -106,14 +106,14 @@ def test_border_points_see_the_adjoining_tiles_only(task, tmp_path, monkeypatch)
         write_street(tmp_path / f"{name}.laz", seed, corner)
     files, seen = Files.find(tmp_path), []
     tiles, label = Tiles(task, files), task.labeling
-    monkeypatch.setattr(type(task), "labeling", lambda _, cloud, votes, **__: seen.append(cloud) or label(cloud, votes))
+    monkeypatch.setattr(type(task), "labeling", lambda _, *arguments: seen.extend(arguments[2]) or label(*arguments))
     assert tiles.neighbors(0) == [1, 2] and tiles.neighbors(3) == []
 
     assert (tiles.labeling(0, files[0]).ids[: len(STREET)] == STREET.labels).mean() > 0.99
     reach = 0.15 * np.sqrt(512 / np.pi)
     others = np.vstack([files[1].xyz, files[2].xyz])
     beyond = (np.abs(others - MAP_ORIGIN - 10)[:, :2] - 10).max(axis=1)
-    assert len(seen[0]) - len(STREET) == pytest.approx(((beyond > 0) & (beyond < reach)).sum(), abs=5)
+    assert sum(map(len, seen)) == pytest.approx(((beyond > 0) & (beyond < reach)).sum(), abs=5)
     assert Tiles(task, files, context=False).neighbors(0) == []
 
 

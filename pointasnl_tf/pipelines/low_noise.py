@@ -1,0 +1,36 @@
+"""Finds the few points that lie under the ground, as reflections do. Local heights would count from them."""
+
+import tensorflow as tf
+
+from pointasnl_tf.pipelines.columns import Columns, grid_places
+
+_SPLIT = 4  # A column is cut into 4 x 4 parts, so that 3 x 3 columns have 144.
+_GROUND_RANK, _SPREAD_RANK = 5, 24  # Among the lowest points of those parts.
+_MIN_DEPTH = 2.5  # In cells.
+_MIN_DEPTH_IN_SPREADS = 2.0
+# The side of a part in cells, and the most noise in 3 x 3 columns. More points than that are a pit or a stairwell.
+_SCALES = ((3, 12), (12, 32))
+
+
+def is_low_noise(points: tf.Tensor, cell_size: float) -> tf.Tensor:
+    """A mask of the (N, 3) points that lie well below a surface, and almost alone.
+
+    The ground is the sixth lowest of the 144 parts around a point. Under trees and on slopes the parts' heights
+    spread, and a point must lie deeper in proportion, so that scarce returns from the ground are not taken for noise.
+    """
+    narrow, wide = (_lies_below(points, side * cell_size, _MIN_DEPTH * cell_size, most) for side, most in _SCALES)
+    return narrow | wide
+
+
+def _lies_below(points: tf.Tensor, side: float, min_depth: float, max_count: int) -> tf.Tensor:
+    x, y = grid_places(points, side)
+    columns, z = Columns.of(x // _SPLIT, y // _SPLIT), points[:, 2]
+    parts = columns.own * _SPLIT**2 + tf.cast(x % _SPLIT * _SPLIT + y % _SPLIT, tf.int32)
+    lowest = tf.math.unsorted_segment_min(z, parts, (columns.size + 1) * _SPLIT**2)  # Huge where a part is empty.
+    nearby = tf.reshape(tf.gather(tf.reshape(lowest, [-1, _SPLIT**2]), columns.around), [-1, 9 * _SPLIT**2])
+    ground, above = (tf.raw_ops.NthElement(input=nearby, n=rank) for rank in (_GROUND_RANK, _SPREAD_RANK))
+    limits = ground - tf.maximum(min_depth, _MIN_DEPTH_IN_SPREADS * (above - ground))
+    is_below = z < tf.gather(tf.where(above < z.dtype.max, limits, z.dtype.min), columns.own)
+    counts = tf.math.unsorted_segment_sum(tf.cast(is_below, tf.int32), columns.own, columns.size + 1)
+    is_scarce = tf.reduce_sum(tf.gather(counts, columns.around), axis=1) <= max_count
+    return is_below & tf.gather(is_scarce, columns.own)
