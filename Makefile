@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py fused.py bad_arguments.py)
+KERAS_TESTS := tests/stored tests/tasks/test_fit.py tests/tasks/test_shape_classifier.py tests/training/test_run.py
 BENCHMARKS ?= geometry networks pipeline labeling files own_data serving interfaces
 OPEN3D_PYTHON ?= build/open3d/bin/python
 BUILD_FLAGS := --config-settings=build-dir=build/ops
@@ -50,14 +51,15 @@ sanitize: .venv/with-test
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  $(BIN)/pytest -q --capture=sys -k "not portable and not too_large" $(OP_TESTS) || exit 1; done
 
-# One wheel, under the oldest and the newest TensorFlow.
+# One wheel, under the oldest TensorFlow and Keras that pyproject.toml declares, and under the newest.
 test-versions: .venv/installed
 	rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
-	for version in 2.20 2.22; do \
+	for versions in 2.20:3.12 2.22:3; do version=$${versions%:*} && \
 	  $(PYTHON) -m venv build/tensorflow-$$version && \
-	  build/tensorflow-$$version/bin/pip install --quiet dist/*.whl "tensorflow==$$version.*" hypothesis pytest scipy && \
+	  build/tensorflow-$$version/bin/pip install --quiet dist/*.whl "tensorflow==$$version.*" "keras==$${versions#*:}.*" \
+	    hypothesis pytest scipy trimesh && \
 	  build/tensorflow-$$version/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl && \
-	  build/tensorflow-$$version/bin/pytest -q $(OP_TESTS) tests/ops/test_form.py || exit 1; done
+	  build/tensorflow-$$version/bin/pytest -q $(OP_TESTS) tests/ops/test_form.py $(KERAS_TESTS) || exit 1; done
 
 cuda: .venv/installed
 	cmake -S tf_ops/cuda -B build/cuda -DPYTHON="$(CURDIR)/$(BIN)/python"

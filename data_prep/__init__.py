@@ -11,6 +11,7 @@ from pointasnl_tf.data_prep.s3dis import S3dis
 from pointasnl_tf.data_prep.scannet import Scannet
 from pointasnl_tf.data_prep.semantic_kitti import SemanticKitti
 from pointasnl_tf.data_prep.shapenet_part import ShapenetPart
+from pointasnl_tf.errors import InputError
 
 __all__ = ["BUILDERS", "Builder", "Prepared", "generated_rooms", "load", "make_builder"]
 
@@ -29,7 +30,7 @@ def make_builder(
 ) -> Builder:
     """The tensorflow-datasets builder of a data set whose download lies in `source`."""
     if name not in BUILDERS:
-        raise ValueError(f"There is no data set {name!r}. There are: {', '.join(BUILDERS)}.")
+        raise InputError(f"There is no data set {name!r}. There are: {', '.join(BUILDERS)}.")
     return BUILDERS[name](source, prepared_dir, **settings)
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -18,8 +19,11 @@ import platformdirs
 import tensorflow_datasets as tfds
 
 from pointasnl_tf.data_prep.prepared import Prepared, record_readers
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks import ClassTable
 from pointasnl_tf.training import progress_bar
+
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
 
     VERSION = tfds.core.Version("1.0.0")
     ORIGIN: ClassVar[str] = ""  # Where to get the data, for error messages.
+    TASK: ClassVar[str]  # "shapes", "scenes" or "parts".
+    OPTIONS: ClassVar[tuple[str, ...]] = ()  # Its arguments that not all sets of its task have.
     classes: ClassTable | None = None
     up = "z"  # The axis that points up.
 
@@ -61,7 +67,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
             raise FileNotFoundError(f"{source}: there is no such folder. {self.ORIGIN}")
         self.sources = {split: found for split, found in self.find().items() if found}
         if not self.sources:
-            raise ValueError(f"{source} holds no {self.name} data. {self.ORIGIN}")
+            raise InputError(f"{source} holds no {self.name} data. {self.ORIGIN}")
         root = Path(prepared_dir or platformdirs.user_cache_path("pointasnl")).expanduser()
         super().__init__(data_dir=root / f"{self.name}-{self._key()}")
 
@@ -108,7 +114,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     def load(self, split: str) -> Prepared:
         """The examples of a split, prepared first if need be."""
         if split not in self.sources:
-            raise ValueError(f"{self.source} has no {split!r} split. It has: {', '.join(self.sources)}.")
+            raise InputError(f"{self.source} has no {split!r} split. It has: {', '.join(self.sources)}.")
         self.prepare()
         shards = sorted(Path(self.data_dir).glob(f"{self.name}-{split}.tfrecord-*"))
         readers = [functools.partial(self._parse, read) for shard in shards for read in record_readers(shard)]
@@ -131,7 +137,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         return tfds.core.DatasetInfo(builder=self, features=features, description=self.ORIGIN, disable_shuffling=True)
 
     def _log_download_bytes(self) -> None:
-        print(f"Preparing {self.name} from {self.source} in {self.data_dir_root}", flush=True)
+        logger.info("Preparing %s from %s in %s", self.name, self.source, self.data_dir_root)
 
     def _log_download_done(self) -> None:
         pass

@@ -16,6 +16,7 @@ import tensorflow_datasets as tfds
 from pointasnl_tf import clouds
 from pointasnl_tf.clouds.formats.archives import hdf5_datasets
 from pointasnl_tf.data_prep.builder import Builder, Source, tensor
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks import ClassTable
 
 SPLITS = ("train", "test")
@@ -33,6 +34,7 @@ class _ModelNet(Builder):
         "ModelNet comes from https://modelnet.cs.princeton.edu. The folder can hold its OFF meshes "
         "(CLASS/train/*.off), modelnet40_normal_resampled, or the ply_hdf5 files (train_files.txt)."
     )
+    TASK = "shapes"
     up = "y"
     classes: ClassTable
 
@@ -69,7 +71,7 @@ class _ModelNet(Builder):
         elif path.suffix == ".txt":
             rows = clouds.read_numbers(path)
             if rows.shape[1] != 6 or not len(rows):
-                raise ValueError(f"{path} must hold rows of x, y, z, nx, ny, nz, but has shape {rows.shape}.")
+                raise InputError(f"{path} must hold rows of x, y, z, nx, ny, nz, but has shape {rows.shape}.")
         else:
             with self._hdf5_lock:
                 rows = self._hdf5_arrays(path)[row]
@@ -91,7 +93,7 @@ class _ModelNet(Builder):
         for name in self._lines(listing):
             class_name = name.rpartition("_")[0]
             if class_name not in self.classes.names:
-                raise ValueError(f"{listing} lists {name!r}, which is of no class of {self.name}.")
+                raise InputError(f"{listing} lists {name!r}, which is of no class of {self.name}.")
             yield Source(name, (root / class_name / f"{name}.txt",), (self.classes.names.index(class_name), None))
 
     def _find_meshes(self, root: Path, split: str) -> Iterator[Source]:
@@ -109,7 +111,7 @@ class _ModelNet(Builder):
                 self.has_normals &= "normal" in file
                 labels = file["label"][:].ravel()
                 if file["data"].shape[::2] != (len(labels), 3) or not np.isin(labels, range(len(names))).all():
-                    raise ValueError(f"its data must be (shapes, points, 3), with labels below {len(names)}")
+                    raise InputError(f"its data must be (shapes, points, 3), with labels below {len(names)}")
             for row, label in enumerate(labels.astype(int)):
                 if names[label] in self.classes.names:  # ModelNet10 is ten classes of ModelNet40.
                     yield Source(f"{path.stem}_{row}", (path,), (self.classes.names.index(names[label]), row))
@@ -123,7 +125,7 @@ class _ModelNet(Builder):
         if missing := [name for name in self.classes.names if name not in found]:
             is_ten = set(Modelnet10.classes.names) <= set(found) and len(missing) == 30
             hint = "It holds ModelNet10: use modelnet10." if is_ten else self.ORIGIN
-            raise ValueError(f"{root} lacks {len(missing)} of {self.name}'s classes, such as {missing[0]}. {hint}")
+            raise InputError(f"{root} lacks {len(missing)} of {self.name}'s classes, such as {missing[0]}. {hint}")
 
 
 @contextmanager
@@ -133,7 +135,7 @@ def _open_hdf5(path: Path) -> Iterator[h5py.File]:
             hdf5_datasets(file)  # Refuses arrays that lie in other files.
             yield file
     except (OSError, KeyError, ValueError) as error:
-        raise ValueError(f"{path} is no ModelNet HDF5 file: {error}") from error
+        raise InputError(f"{path} is no ModelNet HDF5 file: {error}") from error
 
 
 class Modelnet10(_ModelNet):

@@ -8,6 +8,7 @@ import tensorflow_datasets as tfds
 from pointasnl_tf import clouds
 from pointasnl_tf.data_prep.builder import Source, tensor
 from pointasnl_tf.data_prep.scene_builder import SceneBuilder
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks import ClassTable
 
 _NAMES = "ceiling floor wall beam column window door table chair sofa bookcase board clutter"
@@ -17,8 +18,7 @@ class S3dis(SceneBuilder):
     """A scene is a room, such as `Area_5/office_1`. Area 5 is the test split unless other scenes are named."""
 
     ORIGIN = (
-        "S3DIS comes from http://buildingparser.stanford.edu/dataset.html. "
-        "The folder must hold Area_N/ROOM/Annotations/CLASS_N.txt."
+        "S3DIS comes from https://cvg-data.inf.ethz.ch/s3dis. The folder must hold Area_N/ROOM/Annotations/CLASS_N.txt."
     )
     FULL_SIZE = 272
     REPORTED = "test"
@@ -48,10 +48,10 @@ class S3dis(SceneBuilder):
         for path in source.files:
             name = path.stem.rpartition("_")[0]
             if name not in (*self.classes.names, "stairs"):
-                raise ValueError(f"{path} is named after no class of S3DIS.")
+                raise InputError(f"{path} is named after no class of S3DIS.")
             objects.append(clouds.read_numbers(path, repair=True))
             if objects[-1].shape[1] != 6:
-                raise ValueError(f"{path} must hold rows of x y z r g b, but has {objects[-1].shape[1]} columns.")
+                raise InputError(f"{path} must hold rows of x y z r g b, but has {objects[-1].shape[1]} columns.")
             labels.append(self.classes.names.index("clutter" if name == "stairs" else name))
         rows = np.concatenate(objects)
         label = np.repeat(np.array(labels, np.uint8), [len(points) for points in objects])

@@ -10,6 +10,7 @@ import tensorflow_datasets as tfds
 from pointasnl_tf import clouds, ops
 from pointasnl_tf.data_prep.builder import Source, tensor
 from pointasnl_tf.data_prep.scene_builder import SceneBuilder
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks import ClassTable
 from pointasnl_tf.tasks.scene_segmenter import CONTEXT_ONLY
 from pointasnl_tf.training import Scores
@@ -39,6 +40,7 @@ class Scannet(SceneBuilder):
         "SCENE_vh_clean_2.labels.ply, and the test scenes in scans_test/."
     )
     FULL_SIZE = 1613
+    OPTIONS = ("split_dir", "surface")
     classes = ClassTable(_NAMES.split(","), _NYU40_IDS, unlabeled_id=0)
 
     def __init__(
@@ -78,14 +80,14 @@ class Scannet(SceneBuilder):
             elif split != "test" and found["scans"] and (self.split_dir or not is_named):
                 raise FileNotFoundError(
                     f"{folders[0] / name} is missing. Get the split lists from {_LISTS_ORIGIN}, and put them there or "
-                    "name their folder with --split_dir. Or name the scenes with --train_scenes and --test_scenes."
+                    "name their folder with `split_dir`. Or name the scenes with `train_scenes` and `test_scenes`."
                 )
         return splits
 
     def read(self, source: Source) -> dict[str, Any]:
         mesh, *annotated = map(clouds.read, source.files)
         if annotated and len(annotated[0]) != len(mesh):
-            raise ValueError(f"{source.files[1]} has {len(annotated[0]):,} labels for {len(mesh):,} vertices.")
+            raise InputError(f"{source.files[1]} has {len(annotated[0]):,} labels for {len(mesh):,} vertices.")
         mesh = mesh.with_fields(label=annotated[0].labels if annotated else np.zeros(len(mesh), np.int64))
         parts: list[tuple[np.ndarray, ...]] = [(mesh.xyz, mesh.features(clouds.COLOR), mesh.labels)]
         if self.settings["surface"]:
@@ -115,7 +117,7 @@ class Scannet(SceneBuilder):
 def _surface(mesh: clouds.PointCloud) -> tuple[np.ndarray, ...]:
     """Positions, colours and labels of points that are sampled on the faces and then thinned."""
     if mesh.faces is None or not clouds.surface_area(mesh):
-        raise ValueError(f"{mesh.name} has no faces to fill a grid from.")
+        raise InputError(f"{mesh.name} has no faces to fill a grid from.")
     fields = {name: mesh[name] for name in (*clouds.COLOR, "label")}
     thinned = []
     for start in range(0, len(mesh.faces), _FACES_AT_ONCE):

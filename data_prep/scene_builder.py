@@ -1,7 +1,9 @@
 """What the builders of scene benchmarks share."""
 
 import abc
+import dataclasses
 import functools
+import logging
 import operator
 import os
 from collections.abc import Sequence
@@ -15,8 +17,26 @@ from pointasnl_tf.clouds.units import METER
 from pointasnl_tf.data_prep.builder import Builder
 from pointasnl_tf.data_prep.prepared import Prepared
 from pointasnl_tf.data_prep.scene_splits import SplitChoice
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.pipelines import Blocks, GridCrops
 from pointasnl_tf.tasks import ClassTable
 from pointasnl_tf.training import Scores
+
+logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class SceneDefaults:
+    """How a benchmark's scenes are cropped and shown to a network. These suit rooms with colour."""
+
+    feature_setting: str = "with_rgb"  # The setting that switches the `features` on.
+    features: tuple[str, ...] = clouds.COLOR
+    feature_mean: float = 0.5
+    feature_scale: float = 4.0
+    frame: str | None = None  # If it does not depend on the cropping.
+    blocks: Blocks = Blocks(min_occupancy=0.02)  # noqa: RUF009 (it is frozen)
+    original_grid: GridCrops = GridCrops(0.04, center_noise=0.35)  # noqa: RUF009
+    grid_repulsion_radius: float | None = None  # In place of the network's own.
 
 
 class SceneBuilder(Builder):
@@ -30,6 +50,8 @@ class SceneBuilder(Builder):
         choice: The arguments of `SplitChoice`.
     """
 
+    TASK = "scenes"
+    DEFAULTS = SceneDefaults()
     classes: ClassTable
     FULL_SIZE: ClassVar[int]  # Scenes in the whole download.
     REPORTED: ClassVar[str] = "validation"  # The split that papers score on.
@@ -45,7 +67,7 @@ class SceneBuilder(Builder):
     ) -> None:
         areas = [test_area] if isinstance(test_area, int) else test_area
         if areas and not self.AREA_NAME:
-            raise ValueError(f"{self.name} has no areas. Name the scenes to score with --test_scenes.")
+            raise InputError(f"{self.name} has no areas. Name the scenes to score with `test_scenes`.")
         if areas:
             choice["test_scenes"] = [*choice.get("test_scenes", ()), *map(self.AREA_NAME.format, areas)]
         choice.setdefault("report", self.REPORTED)
@@ -69,16 +91,16 @@ class SceneBuilder(Builder):
         """The names of each split's scenes. The first use says so if the download is partial."""
         if len(self.names) < self.FULL_SIZE:
             parts = ", ".join(f"{len(sources):,} in {part}" for part, sources in self.sources.items())
-            print(f"{self.source} holds {len(self.names):,} of {self.name}'s {self.FULL_SIZE:,} scenes: {parts}.")
+            logger.info(f"{self.source} holds {len(self.names):,} of {self.name}'s {self.FULL_SIZE:,} scenes: {parts}.")
         return self.choice.apply(self.names, self.official_splits())
 
     def load(self, split: str) -> Prepared:
         split = "validation" if split == "val" else split
         if split not in self.splits:
-            raise ValueError(f"There is no split {split!r}. There are: {', '.join(self.splits)}.")
+            raise InputError(f"There is no split {split!r}. There are: {', '.join(self.splits)}.")
         if not self.splits[split]:
-            flag = {"train": "--train_scenes", "holdout": "--val_scenes"}.get(split, "--test_scenes")
-            raise ValueError(
+            flag = {"train": "`train_scenes`", "holdout": "`val_scenes`"}.get(split, "`test_scenes`")
+            raise InputError(
                 f"{self.source} has no scene left for the {split} split. "
                 f"Its scenes run from {self.names[0]} to {self.names[-1]}: choose some with {flag}."
             )

@@ -4,6 +4,8 @@ import dataclasses
 import fnmatch
 from collections.abc import Iterable, Mapping, Sequence
 
+from pointasnl_tf.errors import InputError
+
 
 @dataclasses.dataclass(frozen=True)
 class SplitChoice:
@@ -28,7 +30,7 @@ class SplitChoice:
 
     def __post_init__(self) -> None:
         if self.report not in ("validation", "test"):
-            raise ValueError(f"The reported split is validation or test, not {self.report!r}.")
+            raise InputError(f"The reported split is validation or test, not {self.report!r}.")
 
     def apply(self, names: Sequence[str], official: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         """The `official` splits as changed, with two more: "holdout", which picks the best model, and "reported"."""
@@ -36,7 +38,7 @@ class SplitChoice:
         named = {role: _matching(names, getattr(self, f"{role}_scenes"), role) for role in ("test", "val", "train")}
         reported = named["test"] or list(official[report])
         if both := sorted(set(named["val"]) & set(reported)):
-            raise ValueError(f"--val_scenes names {both[0]}, which is to be scored, and so cannot pick the best model.")
+            raise InputError(f"`val_scenes` names {both[0]}, which is to be scored, and so cannot pick the best model.")
         is_free = report == "test" and not self.trainval
         holdout = named["val"] or _without(official["validation"] if is_free else (), reported + named["train"])
         train = named["train"] or [*official["train"], *(official["validation"] if self.trainval else ())]
@@ -50,7 +52,7 @@ def _matching(names: Sequence[str], patterns: Sequence[str], role: str) -> list[
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         hits = [name for name in names if fnmatch.filter([name, *name.split("/")], pattern)]
         if not hits:
-            raise ValueError(f"No {role} scene matches {pattern!r}. The scenes run from {names[0]} to {names[-1]}.")
+            raise InputError(f"No {role} scene matches {pattern!r}. The scenes run from {names[0]} to {names[-1]}.")
         matched.update(hits)
     return [name for name in names if name in matched]
 

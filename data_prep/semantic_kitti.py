@@ -8,7 +8,8 @@ import tensorflow_datasets as tfds
 
 from pointasnl_tf import clouds
 from pointasnl_tf.data_prep.builder import Source, tensor
-from pointasnl_tf.data_prep.scene_builder import SceneBuilder
+from pointasnl_tf.data_prep.scene_builder import SceneBuilder, SceneDefaults
+from pointasnl_tf.pipelines import Blocks, GridCrops
 from pointasnl_tf.tasks import ClassTable
 
 # A submission holds each class's first id.
@@ -45,6 +46,16 @@ class SemanticKitti(SceneBuilder):
     )
     FULL_SIZE = 43_552
     AREA_NAME = "{:02d}"
+    DEFAULTS = SceneDefaults(
+        feature_setting="with_remission",
+        features=("intensity",),
+        feature_mean=0.3,
+        feature_scale=5.0,
+        frame="sensor",
+        blocks=Blocks(size=10.0),
+        original_grid=GridCrops(0.06, centers="uniform", buffer=1024),
+        grid_repulsion_radius=0.2,
+    )
     classes = ClassTable(
         _RAW_IDS,
         ids=[ids[0] for ids in _RAW_IDS.values()],

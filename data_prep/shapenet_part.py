@@ -11,6 +11,7 @@ import tensorflow_datasets as tfds
 
 from pointasnl_tf import clouds
 from pointasnl_tf.data_prep.builder import Builder, Source, tensor
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks import ClassTable
 
 # Each category's folder, name and number of parts, in the order of the part ids 0 to 49.
@@ -51,6 +52,7 @@ class ShapenetPart(Builder):
         "ShapeNetPart comes from https://shapenet.org. The folder is the unpacked "
         "shapenetcore_partanno_segmentation_benchmark_v0, or the same with _normal."
     )
+    TASK = "parts"
     up = "y"
     categories = _part_ids()
     classes: ClassTable = ClassTable(f"{name}_{n + 1}" for name, count in _CATEGORIES.values() for n in range(count))
@@ -84,14 +86,14 @@ class ShapenetPart(Builder):
         path, label_path, parts = source.files[0], source.files[-1], self.categories[source.detail]
         rows, columns = clouds.read_numbers(path), "x, y, z, nx, ny, nz, part" if self.has_normals else "x, y, z"
         if rows.shape[1] != columns.count(",") + 1:
-            raise ValueError(f"{path} must hold rows of {columns}, but has shape {rows.shape}.")
+            raise InputError(f"{path} must hold rows of {columns}, but has shape {rows.shape}.")
         labels = rows[:, 6] if self.has_normals else clouds.read_numbers(label_path).ravel()
         if len(labels) != len(rows):
-            raise ValueError(f"{label_path} has {len(labels):,} labels for the {len(rows):,} points of {path.name}.")
+            raise InputError(f"{label_path} has {len(labels):,} labels for the {len(rows):,} points of {path.name}.")
         first = parts[0] if self.has_normals else 1  # A .seg file counts within its category.
         if len(wrong := labels[~np.isin(labels - first, range(len(parts)))]):
             known = f"{first} to {first + len(parts) - 1}"
-            raise ValueError(
+            raise InputError(
                 f"{label_path} has the label {wrong[0]:g}, but the parts of a {source.detail} are {known}."
             )
         labels = (labels - first + parts[0]).astype(np.uint8)
@@ -105,12 +107,12 @@ class ShapenetPart(Builder):
     def _find_listed(self, root: Path, word: str) -> list[Source]:
         path = root / "train_test_split" / f"shuffled_{word}_file_list.json"
         if not path.exists():
-            raise FileNotFoundError(f"{path} is missing. {self.ORIGIN} To take every shape, unsplit, use --split all.")
+            raise FileNotFoundError(f"{path} is missing. {self.ORIGIN} To take every shape, unsplit, use `split=all`.")
         try:
             entries = sorted({tuple(entry.split("/")[-2:]) for entry in json.loads(path.read_bytes())})
             return [self._source(root / folder, name) for folder, name in entries]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is no list of ShapeNetPart's shape_data/FOLDER/SHAPE: {error}") from error
+            raise InputError(f"{path} is no list of ShapeNetPart's shape_data/FOLDER/SHAPE: {error}") from error
 
     def _source(self, folder: Path, name: str) -> Source:
         files = [f"{name}.txt"] if self.has_normals else [f"points/{name}.pts", f"points_label/{name}.seg"]

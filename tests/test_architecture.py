@@ -1,14 +1,17 @@
 """Imports point one way."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
 
+from pointasnl_tf import internals
+
 ROOT = Path(__file__).parents[1]
 # A package may import those of a lower rank, and none of its own rank.
 RANKS = {
-    "errors": -1,
+    **dict.fromkeys(("choices", "errors", "internals", "messages"), -1),
     "clouds": 0,
     "ops": 0,
     "layers": 1,
@@ -17,7 +20,8 @@ RANKS = {
     "training": 3,
     "tasks": 4,
     "data_prep": 5,
-    "experiments": 6,
+    "workflows": 6,
+    "experiments": 7,
 }
 
 
@@ -42,9 +46,34 @@ def test_a_package_imports_only_those_below_it(package):
     ours = [(file, name.split(".")) for file, name in imports(package) if name.startswith("pointasnl_tf")]
     assert ours
     for file, parts in ours:
-        target = parts[1] if len(parts) > 1 else "data_prep"  # The whole library holds all up to that one.
+        target = parts[1] if len(parts) > 1 else "workflows"  # The whole library holds all up to that one.
         assert target == package or RANKS[target] < RANKS[package], f"{package}/{file} imports {'.'.join(parts)}"
 
 
 def test_clouds_need_no_tensorflow():
     assert not [pair for pair in imports("clouds") if pair[1].startswith(("tensorflow", "keras"))]
+
+
+def test_private_names_of_keras_and_tensorflow_lie_in_one_module():
+    private = re.compile(r"tensorflow\.python|__internal__|keras\.src|(?<!self)(?<!cls)\._(?!_|replace|exit)[a-z]")
+    sources = [
+        path for folder in ("pointasnl_tf", "data_prep", "experiments") for path in (ROOT / folder).rglob("*.py")
+    ]
+    users = {path.name for path in sources if private.search(path.read_text(encoding="utf-8"))}
+    assert users - {"cloud.py", "ply_header.py", "prepared.py"} == {"internals.py"}  # These use their own class's.
+
+
+def test_a_private_name_that_has_vanished_is_an_error(monkeypatch):
+    monkeypatch.setattr(internals.FusedAdam, "_renamed_since", lambda self: None, raising=False)
+    with pytest.raises(ImportError, match="relies on _renamed_since"):
+        internals._check_still_there()
+
+
+def test_the_library_does_not_print():
+    sources = [path for folder in ("pointasnl_tf", "data_prep") for path in (ROOT / folder).rglob("*.py")]
+    printing = {
+        path.name
+        for path in sources
+        if re.search(r"^ {0,12}print\((?!line, file=file|score_files)", path.read_text(), re.M)
+    }
+    assert printing == {"messages.py"}

@@ -13,7 +13,8 @@ from pointasnl_tf.experiments.flags import Flags
 
 ROOT = Path(__file__).parents[1]
 TEXTS = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-EXAMPLES = "\n".join([*TEXTS.values(), *(command.__doc__ for command in COMMANDS.values())])
+HELP_EXAMPLES = [f"pointasnl {name} {line}" for name, command in COMMANDS.items() for line in command.examples]
+EXAMPLES = "\n".join([*TEXTS.values(), *HELP_EXAMPLES])
 # A line with the placeholder NAME stands for many.
 LINES = sorted({line for line in re.findall(r"^ *pointasnl (\w+ +--.*)", EXAMPLES, re.MULTILINE) if "NAME" not in line})
 
@@ -21,10 +22,9 @@ LINES = sorted({line for line in re.findall(r"^ *pointasnl (\w+ +--.*)", EXAMPLE
 @pytest.mark.parametrize("line", LINES)
 def test_a_command_has_the_flags_that_it_is_shown_with(line):
     name, *arguments = shlex.split(line, comments=True)
-    flags = Flags(name)
-    COMMANDS[name].define(flags)
-    flags.parse(arguments)
-    assert len(flags.typed) == sum(argument.startswith("--") for argument in arguments)
+    assert len(Flags(name, COMMANDS[name].config).parse(arguments).given) == sum(
+        argument.startswith("--") for argument in arguments
+    )
 
 
 def test_every_name_below_pa_exists():

@@ -48,10 +48,10 @@ def _prediction(name: str, model: str, input: str = SCENE, counted: str = "point
     )
 
 
-def _training(name: str, data: str, recipe: str) -> Job:
+def _training(name: str, data: str) -> Job:
     def train(out: str, size: Size) -> None:
-        plan = pa.tasks.plan_training(data, recipe=pa.training.Recipe.named(recipe, batch_size=4))
-        plan.train(out, epochs=1, epoch_samples=4 * size.steps)
+        length = {"epochs": 1, "epoch_samples": 4 * size.steps}
+        pa.workflows.train(pa.workflows.TrainingConfig.load(data=data, log_dir=out, batch_size=4, **length))
 
     return Job(
         name,
@@ -94,8 +94,8 @@ JOBS = [
         "evaluate --model_path modelnet.keras --dataset modelnet10 --data modelnet10 --prepared_dir prepared "
         "--noise --sparsity --dump_dir {out}",
     ),
-    _training("Train on scans", "scans", "quick"),
-    _training("Train on shapes", "shapes", "modern"),
+    _training("Train on scans", "scans"),
+    _training("Train on shapes", "shapes"),
     Job(
         "Prepare S3DIS",
         "points",

@@ -9,12 +9,9 @@ import tensorflow as tf
 
 import pointasnl_tf as pa
 from pointasnl_tf.data_prep.generated_rooms import furnished_room
-from pointasnl_tf.experiments import common, scene_flags
 from pointasnl_tf.experiments.benchmarks import inputs
 from pointasnl_tf.experiments.benchmarks.stopwatch import median_seconds
-from pointasnl_tf.experiments.commands import train
-from pointasnl_tf.experiments.flags import Flags
-from pointasnl_tf.experiments.kinds.scene_settings import task_settings
+from pointasnl_tf.workflows.benchmark_views import scene_view
 
 PRESETS = ("s3dis", "scannet_grid", "semantic_kitti", "semantic_kitti_grid", "scannet_grid --recipe modern")
 BATCHES = 50  # Timed together, so that batches that were fetched ahead do not count.
@@ -38,13 +35,13 @@ def _take(batches: Iterator[tf.Tensor]) -> None:
 
 
 def _task(preset: str) -> pa.tasks.SceneSegmenter:
-    flags = Flags("train")
-    train.define(flags)
-    flags.parse(["--preset", *preset.split()])
-    recipe, classes = common.recipe(flags), pa.data_prep.BUILDERS[flags.dataset].classes
-    settings = task_settings(flags, recipe.name)
-    network = scene_flags.network(flags, len(classes), settings["encoding"].channels)
-    task = pa.tasks.SceneSegmenter(network, classes, recipe=recipe, **settings)
+    name, _, recipe_name = preset.partition(" --recipe ")
+    config = pa.workflows.TrainingConfig.load(data="unused", preset=name)
+    recipe = pa.training.Recipe.named(recipe_name or "release", batch_size=config.batch_size)
+    known = pa.data_prep.BUILDERS[config.dataset]
+    view = scene_view(config, known.DEFAULTS, recipe.scene_view)
+    network = pa.models.NETWORKS[config.model].cls(len(known.classes), view["encoding"].channels)
+    task = pa.tasks.SceneSegmenter(network, known.classes, recipe=recipe, **view)
     task.compile()
     return task
 

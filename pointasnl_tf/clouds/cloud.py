@@ -98,7 +98,7 @@ class PointCloud:
         if self.label_field is None:
             raise NoLabelsError(
                 f"{self.name} has no labels; its fields are: {self._field_list()}. "
-                "Name the field with --label_field, or the companion file with --label_suffix"
+                "Name the field with `label_field`, or the companion file with `label_suffix`"
             )
         values = self._numbers(self.label_field)
         if values.dtype.kind == "f":
@@ -115,12 +115,17 @@ class PointCloud:
     @property
     def true_labels(self) -> np.ndarray:
         """`labels`, to train on or to score against. Predictions pass for those only if their field was named."""
-        if self._label_field is None and self.label_field == "classification" and EARLIER_CLASSES in self:
-            raise InputError(
-                f"{self.name}: its classes are predictions. If you have corrected them, give --label_field "
-                f"classification. The earlier classes are in --label_field {EARLIER_CLASSES}."
-            )
+        if self._label_field is None:
+            self.refuse_predicted_labels()
         return self.labels
+
+    def refuse_predicted_labels(self) -> None:
+        if self.label_field == "prediction" or (self.label_field == "classification" and EARLIER_CLASSES in self):
+            earlier = f" The earlier classes are in `label_field={EARLIER_CLASSES}`." if EARLIER_CLASSES in self else ""
+            raise InputError(
+                f"{self.name}: its labels are predictions. If you have corrected them, say so with "
+                f"`label_field={self.label_field}`.{earlier}"
+            )
 
     def _numbers(self, name: str) -> np.ndarray:
         values = self[name]

@@ -104,6 +104,10 @@ class Files(Sequence[PointCloud]):
     def select(self, indices: Iterable[int]) -> Self:
         return dataclasses.replace(self, paths=[self.paths[index] for index in indices])
 
+    def without(self, others: "Files") -> Self:
+        taken = {path.resolve() for path in others.paths}
+        return self.select(index for index, path in enumerate(self.paths) if path.resolve() not in taken)
+
     def __len__(self) -> int:
         return len(self.paths)
 

@@ -87,7 +87,7 @@ def _with_companion(cloud: PointCloud, path: Path, label_suffix: str | None) -> 
     companion = next(filter(Path.is_file, candidates), None)
     if companion is None and label_suffix:
         names = " or ".join(dict.fromkeys(candidate.name for candidate in candidates))
-        raise MissingCompanionError(f"{path}: its labels are missing; --label_suffix puts them beside it, in {names}")
+        raise MissingCompanionError(f"{path}: its labels are missing; `label_suffix` puts them beside it, in {names}")
     if companion is None:
         return cloud
     with _naming_file(companion):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pointasnl_tf.choices import UNIT_NAMES
 from pointasnl_tf.errors import InputError
 
 METERS_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "in": 0.0254, "ft": 0.3048, "us-ft": 1200 / 3937}
-UNIT_NAMES = (*METERS_PER_UNIT, "deg")
 
 # How headers spell them, in lower case and without spaces or punctuation.
 _SPELLINGS = {
@@ -52,9 +52,8 @@ class Unit:
 
     def is_like(self, other: "Unit") -> bool:
         """Whether the same numbers can mean the same place."""
-        return (self.crs, self.vertical) == (other.crs, other.vertical) and bool(
-            self.crs or self.horizontal == other.horizontal
-        )
+        mine, theirs = ([0 if each.crs else each.horizontal or 0, each.vertical] for each in (self, other))
+        return self.crs == other.crs and bool(np.allclose(mine, theirs, rtol=1e-9, atol=0))
 
     def to_meters(self, xyz: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:
         """Degrees and distorted systems go onto a map centred amid the points `around`, by default amid these."""

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import keras
 
+from pointasnl_tf.errors import InputError
+
 FORMAT_VERSION = 1
 """Of a layer's config, and of the names and order of its sublayers and variables in a `.keras` file."""
 
@@ -16,7 +18,7 @@ serializable = keras.saving.register_keras_serializable("pointasnl_tf")
 
 def require_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value
 
 
@@ -46,5 +48,5 @@ class Layer(keras.layers.Layer):
         arguments = dict(config)
         version = arguments.pop("format_version", FORMAT_VERSION)
         if version > FORMAT_VERSION:
-            raise ValueError(f"this {cls.__name__} was saved in format {version}: upgrade pointasnl-tf to load it")
+            raise InputError(f"this {cls.__name__} was saved in format {version}: upgrade pointasnl-tf to load it")
         return cls(**arguments)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Layer
 from pointasnl_tf.layers.unit import Unit
 
@@ -13,7 +14,7 @@ NEIGHBORS = (None, None, None)
 
 def as_widths(widths: Sequence[int]) -> tuple[int, ...]:
     if not widths:
-        raise ValueError("widths must hold at least one width")
+        raise InputError("widths must hold at least one width")
     return tuple(widths)
 
 

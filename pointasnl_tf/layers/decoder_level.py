@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf import ops
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block, as_widths
 from pointasnl_tf.layers.point_conv import WEIGHT_CHANNELS, point_conv_fans
@@ -65,7 +66,7 @@ class DecoderLevel(_Upsampling):
     ) -> None:
         super().__init__(widths, use_nonlocal, l2, **kwargs)
         if len(widths) < 2:
-            raise ValueError(f"widths must hold the projection's width and at least one more, not {widths}")
+            raise InputError(f"widths must hold the projection's width and at least one more, not {widths}")
         self.num_neighbors = num_neighbors
 
     def build(

@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Layer, Shape, serializable
 from pointasnl_tf.layers.step_seed import add_step_seed, next_seed
 from pointasnl_tf.ops.dropout import dropout
@@ -21,7 +22,7 @@ class Dropout(Layer):
     def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if not 0 <= rate < 1:
-            raise ValueError(f"the dropout rate must lie in [0, 1), not {rate}")
+            raise InputError(f"the dropout rate must lie in [0, 1), not {rate}")
         self.rate = rate
         self.seed = seed
         self.step_seed = add_step_seed(self, seed)

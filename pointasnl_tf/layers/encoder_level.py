@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf import ops
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.adaptive_sampling import AdaptiveSampling
 from pointasnl_tf.layers.base import Shape, require_choice, serializable
 from pointasnl_tf.layers.block import NEIGHBORS, POINTS, Block
@@ -61,17 +62,17 @@ class EncoderLevel(Block):
     ) -> None:
         super().__init__(l2, **kwargs)
         if num_centers is not None and stride is not None:
-            raise ValueError("give num_centers or stride, not both")
+            raise InputError("give num_centers or stride, not both")
         for name, value in (("num_centers", num_centers), ("stride", stride), ("num_neighbors", num_neighbors)):
             if value is not None and value < 1:
-                raise ValueError(f"{name} must be positive, not {value}")
+                raise InputError(f"{name} must be positive, not {value}")
         self.keeps_points = num_centers is None and stride is None
         if not 0 <= num_shift_neighbors <= (0 if self.keeps_points else num_neighbors):
-            raise ValueError(
+            raise InputError(
                 "num_shift_neighbors must lie in [0, num_neighbors], and be 0 if the level keeps its points"
             )
         if local_cell == "none" and not use_nonlocal:
-            raise ValueError("a level needs a local cell or a nonlocal one")
+            raise InputError("a level needs a local cell or a nonlocal one")
         self.widths = tuple(widths)
         self.num_centers = num_centers
         self.stride = stride

@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf import ops
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Shape, require_choice, serializable
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.layers.unit import add_kernel
@@ -49,7 +50,7 @@ class LAEConv(Block):
     ) -> None:
         super().__init__(l2, **kwargs)
         if not (radius > 0 and per_bin > 0 and up_axis in (0, 1, 2)):
-            raise ValueError(
+            raise InputError(
                 f"radius and per_bin must be positive and up_axis 0, 1 or 2, not {radius, per_bin, up_axis}"
             )
         self.units = units

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf import ops
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Layer, Shape, serializable
 
 _MEASURES = 7
@@ -44,7 +45,7 @@ class LocalShape(Layer):
     def __init__(self, sizes: Sequence[int] = (10, 32), **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if not sizes or min(sizes) < 1:
-            raise ValueError(f"sizes must hold positive numbers of neighbours, not {sizes}")
+            raise InputError(f"sizes must hold positive numbers of neighbours, not {sizes}")
         self.sizes = tuple(sizes)
         self.channels = _MEASURES * len(sizes)
 
@@ -53,7 +54,7 @@ class LocalShape(Layer):
 
     def call(self, points: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
         if (count := neighbors.shape[2]) is not None and count < max(self.sizes):
-            raise ValueError(f"neighbors must hold at least {max(self.sizes)} for each point, not {count}")
+            raise InputError(f"neighbors must hold at least {max(self.sizes)} for each point, not {count}")
         axes = tf.split(tf.stop_gradient(points), 3, axis=2)
         offsets = [tf.squeeze(ops.group(axis, neighbors[:, :, : max(self.sizes)]), 3) - axis for axis in axes]
         measures = []

@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.ops.point_conv import point_conv
@@ -40,7 +41,7 @@ class PointConv(Block):
     def __init__(self, widths: Sequence[int], l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__(l2, **kwargs)
         if len(widths) < 2:
-            raise ValueError(f"widths must hold at least one hidden width and the output's, not {widths}")
+            raise InputError(f"widths must hold at least one hidden width and the output's, not {widths}")
         self.widths = tuple(widths)
 
     def build(self, points_shape: Shape, features_shape: Any, centers_shape: Shape, neighbors_shape: Shape) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.ops.attention import attention
@@ -30,7 +31,7 @@ class SpatialAttention(Block):
     def __init__(self, reduction: int = 8, l2: float = 0.0, **kwargs: Any) -> None:
         super().__init__(l2, **kwargs)
         if reduction < 1:
-            raise ValueError(f"reduction must be positive, not {reduction}")
+            raise InputError(f"reduction must be positive, not {reduction}")
         self.reduction = reduction
 
     def build(self, features_shape: Any) -> None:

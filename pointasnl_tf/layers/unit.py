@@ -9,6 +9,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.internals import sublayers
 from pointasnl_tf.layers.base import Layer, Shape, serializable
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_sums
@@ -77,7 +79,7 @@ class Unit(Layer):
     ) -> None:
         super().__init__(**kwargs)
         if units < 1 or not 0 <= slope <= 1:
-            raise ValueError(f"units must be positive and slope in [0, 1], not {units} and {slope}")
+            raise InputError(f"units must be positive and slope in [0, 1], not {units} and {slope}")
         self.units = units
         self.slope = float(slope)
         self.normalize = normalize
@@ -121,7 +123,7 @@ class Unit(Layer):
     def on_neighbors(
         self, inputs: Sequence[tf.Tensor], centers: tf.Tensor, neighbors: tf.Tensor, training: bool
     ) -> Edges:
-        """The unit, short of its activation, on each neighbour's inputs with its center taken from the first three."""
+        """Dense and batch norm, without the activation, on each neighbour's inputs, the first three made offsets."""
         kernel = self.read_kernel()
         edges = Edges(
             dense(inputs, kernel), dense([centers], kernel if kernel.shape[0] == 3 else kernel[:3]), neighbors
@@ -129,12 +131,12 @@ class Unit(Layer):
         return edges._replace(affine=self.affine(training, lambda: edge_sums(edges)))
 
     def on_edges(self, edges: Edges, training: bool) -> Edges:
-        """The unit, short of its activation, on the rectified rows of edges."""
+        """Dense and batch norm, without the activation, on the rectified rows of edges."""
         output, sums = edge_dense(edges, self.read_kernel())
         return Edges(output, None, edges.neighbors, self.affine(training, lambda: sums))
 
     def on_rows(self, rows: tf.Tensor, neighbors: tf.Tensor, training: bool) -> Edges:
-        """The unit, short of its activation, on a (batch, centers, k, channels) tensor."""
+        """Dense and batch norm, without the activation, on a (batch, centers, k, channels) tensor."""
         if not self.uses_batch_statistics(training):
             return Edges(dense([rows], self.read_kernel()), None, neighbors, self.affine())
         output, sums = dense_with_sums([rows], self.read_kernel())
@@ -163,18 +165,20 @@ class Unit(Layer):
 
 def set_momentum(model: keras.layers.Layer, momentum: float) -> None:
     """Sets the momentum of every unit's moving statistics. It takes effect at once, also inside `fit`."""
-    for unit in _normalizing_units(model):
+    for unit in normalizing_units(model):
         unit.momentum.assign(momentum)
 
 
 def set_synchronized(model: keras.layers.Layer, synchronized: bool) -> None:
     """Makes every unit normalise by the statistics of all replicas together. Call it before training is traced."""
-    for unit in _normalizing_units(model):
+    for unit in normalizing_units(model):
         unit.synchronized = synchronized
 
 
-def _normalizing_units(model: keras.layers.Layer) -> list[Unit]:
-    return [layer for layer in model._flatten_layers() if isinstance(layer, Unit) and layer.normalize]
+def normalizing_units(model: keras.layers.Layer) -> list[Unit]:
+    return [
+        layer for layer in [model, *sublayers(model, recursive=True)] if isinstance(layer, Unit) and layer.normalize
+    ]
 
 
 def _as_shapes(shapes: Any) -> list[Any]:

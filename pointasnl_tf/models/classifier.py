@@ -52,10 +52,10 @@ class PointASNLClassifier(PointASNL):
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (inputs_shape[0], self.num_classes)
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def embed(self, inputs: tf.Tensor, training: bool) -> tf.Tensor:
         points, features, _ = self.split(inputs)
         _, first, second = self.encode(points, features, training)
         output = [self.poolings[1](*second, training=training), self.poolings[0](*first, training=training)]
         for unit, dropout in zip(self.head, self.dropouts, strict=True):
             output = dropout(unit(output, training=training), training=training)
-        return self.logits(output)
+        return output

@@ -44,7 +44,7 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return super().from_config({"feature_waves": False} | config)  # Version 0.2.0 had none.
+        return super().from_config({"feature_waves": False} | config)  # Format 1 may leave it out.
 
     @property
     def late_channels(self) -> int:

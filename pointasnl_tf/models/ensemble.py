@@ -6,6 +6,7 @@ from typing import Any, Self
 import keras
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Layer, Shape, serializable
 
 
@@ -22,7 +23,7 @@ class Ensemble(Layer, keras.Model):
         super().__init__(**kwargs)
         inputs = {(member.feature_channels, getattr(member, "num_categories", 0)) for member in members}
         if len(inputs) != 1 or min(member.num_classes for member in members) < num_classes:
-            raise ValueError(f"members must be networks with the same inputs, and {num_classes} outputs or more")
+            raise InputError(f"members must be networks with the same inputs, and {num_classes} outputs or more")
         self.members = list(members)
         self.num_classes = num_classes
         self.feature_channels, self.num_categories = inputs.pop()

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from pointasnl_tf import ops
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers import FeaturePropagation, LAEConv, PointNetCell, SpatialAttention
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import NEIGHBORS, POINTS
@@ -19,7 +20,7 @@ class _AttentiveSegmenter(Network):
 
     def add_attention(self, attention_after: Sequence[int], widths: Sequence[int], reduction: int) -> None:
         if not set(attention_after) <= set(range(1, len(widths) + 1)):
-            raise ValueError(f"attention_after must name layers from 1 to {len(widths)}, not {attention_after}")
+            raise InputError(f"attention_after must name layers from 1 to {len(widths)}, not {attention_after}")
         self.attention_after = tuple(sorted(set(attention_after)))
         self.attention_reduction = reduction
         self.attentions = [
@@ -75,7 +76,7 @@ class PointAttentionSegmenter(_AttentiveSegmenter):
     ) -> None:
         super().__init__(num_classes, feature_channels, dropout_rate, l2, num_categories, **kwargs)
         if len(widths) != 7 or len(radii) != 4 or stride < 1:
-            raise ValueError(f"expected 7 widths, 4 radii and a positive stride, not {widths}, {radii} and {stride}")
+            raise InputError(f"expected 7 widths, 4 radii and a positive stride, not {widths}, {radii} and {stride}")
         self.widths = tuple(widths)
         self.radii = tuple(radii)
         self.stride = stride
@@ -101,7 +102,7 @@ class PointAttentionSegmenter(_AttentiveSegmenter):
         self.logits = self.add_unit("logits", widths[-1] + num_categories, num_classes, slope=1, normalize=False)
         self.build()
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def embed(self, inputs: tf.Tensor, training: bool) -> list[tf.Tensor]:
         points, features, categories = self.split(inputs)
         skips: list[tuple[tf.Tensor, ...]] = []
         for number, convolution in enumerate(self.convolutions, 1):
@@ -116,7 +117,7 @@ class PointAttentionSegmenter(_AttentiveSegmenter):
             features = self.attend(number, convolution(points, features, neighbors=neighbors, training=training))
             if number < 4:
                 skips.append((points, features, neighbors))
-        return self.logits([self.dropout(features, training=training), *categories])
+        return [self.dropout(features, training=training), *categories]
 
 
 @serializable
@@ -143,7 +144,7 @@ class PointNet2Segmenter(_AttentiveSegmenter):
     ) -> None:
         super().__init__(num_classes, feature_channels, dropout_rate, l2, **kwargs)
         if len(radii) != 4:
-            raise ValueError(f"expected 4 radii, not {radii}")
+            raise InputError(f"expected 4 radii, not {radii}")
         self.radii = tuple(radii)
         channels = [self.input_channels]
         self.encoder, self.decoder = [], []
@@ -161,7 +162,7 @@ class PointNet2Segmenter(_AttentiveSegmenter):
         self.logits = self.add_unit("logits", 128, num_classes, slope=1, normalize=False)
         self.build()
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def embed(self, inputs: tf.Tensor, training: bool) -> tf.Tensor:
         points, features, _ = self.split(inputs)
         skips = []
         for number, (cell, radius) in enumerate(zip(self.encoder, self.radii, strict=True), 1):
@@ -178,4 +179,4 @@ class PointNet2Segmenter(_AttentiveSegmenter):
                 fine_points,
                 self.attend(number, level(points, features, fine_points, skip, training=training)),
             )
-        return self.logits(self.dropout(self.head(features, training=training), training=training))
+        return self.dropout(self.head(features, training=training), training=training)

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers import DecoderLevel, EncoderLevel, Unit
 from pointasnl_tf.models.classifier import PointASNLClassifier
 from pointasnl_tf.models.network import Network
@@ -33,9 +34,9 @@ def load_release_checkpoint(path: str | os.PathLike[str], feature_channels: int 
         names = [name for name in reader.get_variable_to_shape_map() if name.endswith(_SUFFIXES)]
         return network_from_release({name: reader.get_tensor(name) for name in names}, feature_channels)
     except (tf.errors.OpError, IndexError, RuntimeError) as error:
-        raise ValueError(f"{path} is not a whole TensorFlow checkpoint: {error}") from None
+        raise InputError(f"{path} is not a whole TensorFlow checkpoint: {error}") from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
 
 
 def network_from_release(
@@ -46,13 +47,13 @@ def network_from_release(
     variables = release_variables(network)
     for problem, names in (("lacks", variables.keys() - values), ("has the unknown", values.keys() - variables)):
         if names:
-            raise ValueError(f"for a {type(network).__name__}, it {problem} variable {min(names)}")
+            raise InputError(f"for a {type(network).__name__}, it {problem} variable {min(names)}")
     arrays = {id(variable): variable.numpy() for variable in network.weights}
     for name, parts in variables.items():
         targets = [arrays[id(variable)][index] for variable, index in parts]
         ends = np.cumsum([target.size for target in targets])
         if values[name].size != ends[-1]:
-            raise ValueError(f"{name} has shape {values[name].shape}, which no {type(network).__name__} has")
+            raise InputError(f"{name} has shape {values[name].shape}, which no {type(network).__name__} has")
         for target, value in zip(targets, np.split(values[name].ravel(), ends[:-1]), strict=True):
             target[...] = value.reshape(target.shape)
     network.set_weights(list(arrays.values()))
@@ -83,7 +84,7 @@ def _prefix(path: Path) -> str:
     if path.is_dir():
         found = sorted(path.glob("*.index"))
         if len(found) != 1:
-            raise ValueError(f"{path} holds {len(found)} checkpoints: name one, as in {path / 'best_model.ckpt'}")
+            raise InputError(f"{path} holds {len(found)} checkpoints: name one, as in {path / 'best_model.ckpt'}")
         path = found[0]
     if path.suffix in (".index", ".meta") or path.suffix.startswith(".data-"):
         path = path.with_suffix("")
@@ -100,16 +101,16 @@ def _infer_network(values: Mapping[str, np.ndarray], feature_channels: int | Non
     ]
     found = [kind for kind in kinds if {f"{kind[1]}/skip/weights", f"{kind[2]}/weights"} <= values.keys()]
     if not found:
-        raise ValueError("it holds none of the release's three networks")
+        raise InputError("it holds none of the release's three networks")
     cls, first, last = found[0]
     channels = values[f"{first}/skip/weights"].shape[-2] - 6
     query = values.get("layer1/layer1/conv_query/weights")
     shifts = any(name.endswith("conv_kv_ds/weights") for name in values)
     first_shifts = "layer1/layer1/layer1/conv_kv_ds/weights" in values
     if cls is PointASNLClassifier and (shifts != first_shifts or query is None or query.shape[-2] != 3 + channels):
-        raise ValueError("it was trained at exactly 512 points, where the release builds another first level")
+        raise InputError("it was trained at exactly 512 points, where the release builds another first level")
     if feature_channels is not None and (feature_channels or 3) != channels:
-        raise ValueError(f"its network takes {channels} feature channels, not {feature_channels}")
+        raise InputError(f"its network takes {channels} feature channels, not {feature_channels}")
     return cls(
         values[f"{last}/weights"].shape[-1],
         channels if feature_channels is None else feature_channels,

@@ -1,13 +1,11 @@
 """Running a step's ops in one fixed order on a CPU."""
 
-import contextlib
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import keras
 import tensorflow as tf
-from tensorflow.python.eager import context
 
+from pointasnl_tf.internals import in_fixed_order
 from pointasnl_tf.ops.form import is_compiled
 
 
@@ -34,23 +32,4 @@ class RepeatableModel(keras.Model):
 
     def _ordered(self, function: Callable | None) -> Callable | None:
         on_one_cpu = self.distribute_strategy.num_replicas_in_sync == 1 and not tf.config.get_visible_devices("GPU")
-        return _in_fixed_order()(function) if function and on_one_cpu else function
-
-
-@contextlib.contextmanager
-def _in_fixed_order() -> Iterator[None]:
-    runtime = context.context()  # The memory optimiser has no public switch.
-    previous = runtime.function_call_options
-    runtime.function_call_options = _ordered_options(previous.config_proto_serialized)
-    try:
-        yield
-    finally:
-        runtime.function_call_options = previous
-
-
-@functools.cache
-def _ordered_options(serialized_config: bytes) -> context.FunctionCallOptions:
-    config = tf.compat.v1.ConfigProto.FromString(serialized_config)
-    rewrites = config.graph_options.rewrite_options
-    rewrites.memory_optimization = rewrites.NO_MEM_OPT  # It turns sums into variables that are added to in turn.
-    return context.FunctionCallOptions("SINGLE_THREADED_EXECUTOR", config)
+        return in_fixed_order()(function) if function and on_one_cpu else function

@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Shape, require_choice, serializable
 from pointasnl_tf.layers.block import POINTS
 from pointasnl_tf.layers.decoder_level import DecoderLevel, FeaturePropagation
@@ -90,7 +91,7 @@ class Segmenter(PointASNL):
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape[:2], self.num_classes)
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def embed(self, inputs: tf.Tensor, training: bool) -> tf.Tensor:
         points, features, late = self.split(inputs)
         levels = self.encode(points, features, training)
         if self.repulsion_weight:
@@ -103,7 +104,7 @@ class Segmenter(PointASNL):
             fine_points, fine_features = levels.pop()
             features = decoder_level(points, features, fine_points, fine_features, training=training)
             points = fine_points
-        return self.logits(self.dropout(self.head([features, *late], training=training), training=training))
+        return self.dropout(self.head([features, *late], training=training), training=training)
 
 
 @serializable
@@ -148,7 +149,7 @@ class DeepPointASNLSegmenter(Segmenter):
 
     def add_stem(self, channels: int) -> int:
         if self.local_cell == "none":
-            raise ValueError('the deep segmenter is made of local cells: local_cell cannot be "none"')
+            raise InputError('the deep segmenter is made of local cells: local_cell cannot be "none"')
         self.stem = self.add_level("stem", channels, (16, 16, 32), use_nonlocal=False)
         first, *others = self.residual_widths
         self.residuals = [

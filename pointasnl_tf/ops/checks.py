@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops import cuda
 
 
@@ -12,14 +13,14 @@ def as_tensor(name: str, value: Any, *axes: str | int) -> tf.Tensor:
     tensor = value if isinstance(value, tf.Tensor) else tf.convert_to_tensor(value)
     sizes = [axis if isinstance(axis, int) else None for axis in axes]
     if not tensor.shape.is_compatible_with(sizes):
-        raise ValueError(f"{name} must have shape ({', '.join(map(str, axes))}), not {tensor.shape}")
+        raise InputError(f"{name} must have shape ({', '.join(map(str, axes))}), not {tensor.shape}")
     return tensor if tensor.shape.is_subtype_of(tf.TensorShape(sizes)) else tf.ensure_shape(tensor, sizes)
 
 
 def as_points(name: str, value: Any) -> tf.Tensor:
     points = as_tensor(name, value, "batch", name, 3)
     if points.dtype not in (tf.float32, tf.float64):
-        raise ValueError(f"{name} must be float32 or float64, not {points.dtype.name}")
+        raise InputError(f"{name} must be float32 or float64, not {points.dtype.name}")
     return points
 
 
@@ -27,7 +28,7 @@ def as_count(name: str, value: Any) -> int | tf.Tensor:
     if tf.is_tensor(value):
         return tf.cast(value, tf.int32)
     if not 0 <= value < 2**31 or value != int(value):
-        raise ValueError(f"{name} must be a whole number from 0 to 2^31 - 1, not {value}")
+        raise InputError(f"{name} must be a whole number from 0 to 2^31 - 1, not {value}")
     return int(value)
 
 
@@ -36,7 +37,7 @@ def as_radius(value: float | tf.Tensor, points: tf.Tensor) -> tf.Tensor:
     if tf.is_tensor(value):
         return require(value >= 0, message, tf.cast(value, points.dtype))
     if not value >= 0:
-        raise ValueError(f"{message}, and is {value}")
+        raise InputError(f"{message}, and is {value}")
     return tf.constant(float(value), points.dtype)
 
 
@@ -59,7 +60,7 @@ def match_axis(name: str, tensor: tf.Tensor, other_name: str, other: tf.Tensor, 
     if size is None or other_size is None:
         return require(tf.equal(size_of(tensor, axis), size_of(other, axis)), message, tensor)
     if size != other_size:
-        raise ValueError(f"{message}, not {size} and {other_size}")
+        raise InputError(f"{message}, not {size} and {other_size}")
     return tensor
 
 

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops import checks, library
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.pieces import in_pieces
@@ -28,7 +29,7 @@ def directional_neighbors(
     points = tf.stop_gradient(checks.as_points("points", points))
     radius = checks.as_radius(radius, points)
     if checks.as_count("per_bin", per_bin) == 0 or up_axis not in (0, 1, 2):
-        raise ValueError(f"per_bin must be positive, and up_axis 0, 1 or 2, not {per_bin} and {up_axis}")
+        raise InputError(f"per_bin must be positive, and up_axis 0, 1 or 2, not {per_bin} and {up_axis}")
     if is_compiled(points, has_cuda_kernel=True):
         neighbors = library.run(
             "directional_neighbors", checks.finite_for_kernel("points", points), radius, per_bin, up_axis

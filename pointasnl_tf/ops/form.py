@@ -2,18 +2,16 @@
 
 import contextlib
 import contextvars
-import inspect
 from collections.abc import Iterator
-from typing import Literal
 
 import tensorflow as tf
 
+from pointasnl_tf.choices import FORMS, Form
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.internals import is_exporting, is_under_xla
 from pointasnl_tf.ops import cuda
 
-Form = Literal["compiled", "portable"]
-
 _chosen: contextvars.ContextVar[Form | None] = contextvars.ContextVar("form", default=None)
-_EXPORTERS = ("keras.src.export.", "tensorflow.python.saved_model.save")
 
 
 @contextlib.contextmanager
@@ -24,8 +22,8 @@ def use(form: Form) -> Iterator[None]:
     `use("compiled")` they are compiled then too. XLA and types other than float32 always get the portable form.
     A function that was traced earlier keeps the form that it was traced with, and other threads are not affected.
     """
-    if form not in ("compiled", "portable"):
-        raise ValueError(f'form must be "compiled" or "portable", not {form!r}')
+    if form not in FORMS:
+        raise InputError(f'form must be "compiled" or "portable", not {form!r}')
     token = _chosen.set(form)
     try:
         yield
@@ -39,18 +37,4 @@ def is_compiled(tensor: tf.Tensor, has_cuda_kernel: bool = False) -> bool:
     if chosen == "portable" or tensor.dtype != tf.float32 or is_under_xla():
         return False
     lacks_kernel = tf.config.get_visible_devices("GPU") and not (has_cuda_kernel and cuda.LOADED)
-    return chosen == "compiled" or not (lacks_kernel or _is_exporting())
-
-
-def is_under_xla() -> bool:
-    return not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None
-
-
-def _is_exporting() -> bool:
-    # Keras traces a model before TensorFlow's saver starts, and sets no flag: only the stack tells.
-    frame = None if tf.executing_eagerly() else inspect.currentframe()
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith(_EXPORTERS):
-            return True
-        frame = frame.f_back
-    return False
+    return chosen == "compiled" or not (lacks_kernel or is_exporting())

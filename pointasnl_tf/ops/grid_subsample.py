@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops.z_order import z_order
 
 _MAX_LABEL = 2**31 - 1
@@ -34,13 +35,13 @@ def grid_subsample(
         labels: (N,) integers below 2**31.
     """
     if not 0 < cell_size < math.inf:
-        raise ValueError(f"cell_size must be a positive number, not {cell_size}.")
+        raise InputError(f"cell_size must be a positive number, not {cell_size}.")
     points = tf.convert_to_tensor(points)
     if not points.shape.is_compatible_with((None, 3)) or not points.dtype.is_floating:
-        raise ValueError(f"points must be floats of shape (N, 3), not {points.dtype.name} of shape {points.shape}.")
+        raise InputError(f"points must be floats of shape (N, 3), not {points.dtype.name} of shape {points.shape}.")
     for name, values, shape in (("features", features, (None,)), ("labels", labels, ())):
         if values is not None and not tf.convert_to_tensor(values).shape.is_compatible_with((points.shape[0], *shape)):
-            raise ValueError(f"{name} must have {1 + len(shape)} axes, and one row for each of the points.")
+            raise InputError(f"{name} must have {1 + len(shape)} axes, and one row for each of the points.")
 
     order, is_first = z_order(points, cell_size)
     sorted_cells = tf.cumsum(tf.cast(is_first, tf.int32)) - 1

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops import checks, library
 from pointasnl_tf.ops.form import is_compiled
 
@@ -68,7 +69,7 @@ def _arguments(values: tf.Tensor, neighbors: tf.Tensor) -> tuple[tf.Tensor, tf.T
     values = checks.as_tensor("values", values, "batch", "points", "channels")
     neighbors = checks.as_tensor("neighbors", neighbors, "batch", "centers", "k")
     if not neighbors.dtype.is_integer:
-        raise ValueError(f"neighbors must be integers, not {neighbors.dtype.name}")
+        raise InputError(f"neighbors must be integers, not {neighbors.dtype.name}")
     if neighbors.dtype != tf.int32:
         neighbors = tf.saturate_cast(neighbors, tf.int32)  # What is out of range stays so.
     return values, checks.match_axis("neighbors", neighbors, "values", values)

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops import checks, library, portable_search
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.grouping import group
@@ -67,7 +68,7 @@ def _search_arguments(
     points = checks.as_points("points", points)
     queries = points if same else checks.as_points("queries", queries)
     if queries.dtype != points.dtype:
-        raise ValueError(f"queries must be {points.dtype.name} like points, not {queries.dtype.name}")
+        raise InputError(f"queries must be {points.dtype.name} like points, not {queries.dtype.name}")
     if not same:
         queries = checks.match_axis("queries", queries, "points", points)
     return points, queries, checks.as_count("k", k)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from pointasnl_tf.ops.form import is_under_xla
+from pointasnl_tf.internals import is_under_xla
 from pointasnl_tf.ops.pieces import in_pieces
 
 _FEW_PAIRS = 1 << 20  # In a cloud. Up to here, pruning costs more than it saves.

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines.tile_index import TileIndex, nth_smallest
 
 
@@ -40,7 +41,7 @@ class Blocks:
     def __post_init__(self) -> None:
         _check_positive(self, "size", "num_points")
         if not 0 <= self.context < math.inf:
-            raise ValueError(f"context must be a length, not {self.context}.")
+            raise InputError(f"context must be a length, not {self.context}.")
 
     @property
     def cell_size(self) -> float:
@@ -87,9 +88,9 @@ class GridCrops:
     def __post_init__(self) -> None:
         _check_positive(self, "cell_size", "num_points", *([] if self.radius is None else ["radius"]))
         if self.centers not in ("potential", "uniform"):
-            raise ValueError(f"centers is 'potential' or 'uniform', not {self.centers!r}.")
+            raise InputError(f"centers is 'potential' or 'uniform', not {self.centers!r}.")
         if not (0 <= self.center_noise < math.inf and self.buffer >= 0):
-            raise ValueError(f"center_noise and buffer cannot be {self.center_noise} and {self.buffer}.")
+            raise InputError(f"center_noise and buffer cannot be {self.center_noise} and {self.buffer}.")
 
     @property
     def limit(self) -> float:
@@ -132,4 +133,4 @@ def cropping_from_config(config: dict[str, Any]) -> Cropping:
 def _check_positive(settings: Cropping, *names: str) -> None:
     for name in names:
         if not 0 < getattr(settings, name) < math.inf:
-            raise ValueError(f"{name} must be a positive number, not {getattr(settings, name)}.")
+            raise InputError(f"{name} must be a positive number, not {getattr(settings, name)}.")

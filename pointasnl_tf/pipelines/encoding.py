@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.choices import FRAMES
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines.augmentation import into_unit_ball
 from pointasnl_tf.pipelines.local_heights import height_above_lowest
 from pointasnl_tf.pipelines.low_noise import is_low_noise
 
-FRAMES = ("floor", "center", "unit_ball", "sensor")
 NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
 LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
 _MAX_DEVIATIONS = 8.0
@@ -50,9 +51,9 @@ class Encoding:
         features = tuple(Feature(feature) if isinstance(feature, str) else feature for feature in self.features)
         object.__setattr__(self, "features", features)
         if self.frame not in FRAMES:
-            raise ValueError(f"frame is one of {', '.join(FRAMES)}, not {self.frame!r}.")
+            raise InputError(f"frame is one of {', '.join(FRAMES)}, not {self.frame!r}.")
         if not 0 < self.scale < math.inf:
-            raise ValueError(f"scale must be a positive number, not {self.scale}.")
+            raise InputError(f"scale must be a positive number, not {self.scale}.")
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

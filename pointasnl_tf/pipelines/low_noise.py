@@ -1,5 +1,7 @@
 """Finds the few points that lie under the ground, as reflections do. Local heights would count from them."""
 
+from typing import NamedTuple
+
 import tensorflow as tf
 
 from pointasnl_tf.pipelines.columns import Columns, grid_places
@@ -12,17 +14,24 @@ _MIN_DEPTH_IN_SPREADS = 2.0
 _SCALES = ((3, 12), (12, 32))
 
 
+class _Findings(NamedTuple):
+    is_alone_below: tf.Tensor
+    is_on_ground: tf.Tensor
+
+
 def is_low_noise(points: tf.Tensor, cell_size: float) -> tf.Tensor:
     """A mask of the (N, 3) points that lie well below a surface, and almost alone.
 
     The ground is the sixth lowest of the 144 parts around a point. Under trees and on slopes the parts' heights
     spread, and a point must lie deeper in proportion, so that scarce returns from the ground are not taken for noise.
     """
-    narrow, wide = (_lies_below(points, side * cell_size, _MIN_DEPTH * cell_size, most) for side, most in _SCALES)
-    return narrow | wide
+    min_depth = _MIN_DEPTH * cell_size
+    narrow, wide = (_look_below(points, side * cell_size, min_depth, most) for side, most in _SCALES)
+    # Seen from close by, a closed canopy is a surface too. From afar, the few returns under it are one.
+    return (narrow.is_alone_below & ~wide.is_on_ground) | wide.is_alone_below
 
 
-def _lies_below(points: tf.Tensor, side: float, min_depth: float, max_count: int) -> tf.Tensor:
+def _look_below(points: tf.Tensor, side: float, min_depth: float, max_count: int) -> _Findings:
     x, y = grid_places(points, side)
     columns, z = Columns.of(x // _SPLIT, y // _SPLIT), points[:, 2]
     parts = columns.own * _SPLIT**2 + tf.cast(x % _SPLIT * _SPLIT + y % _SPLIT, tf.int32)
@@ -33,4 +42,7 @@ def _lies_below(points: tf.Tensor, side: float, min_depth: float, max_count: int
     is_below = z < tf.gather(tf.where(above < z.dtype.max, limits, z.dtype.min), columns.own)
     counts = tf.math.unsorted_segment_sum(tf.cast(is_below, tf.int32), columns.own, columns.size + 1)
     is_scarce = tf.reduce_sum(tf.gather(counts, columns.around), axis=1) <= max_count
-    return is_below & tf.gather(is_scarce, columns.own)
+    return _Findings(
+        is_alone_below=is_below & tf.gather(is_scarce, columns.own),
+        is_on_ground=abs(z - tf.gather(ground, columns.own)) < min_depth,
+    )

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from pointasnl_tf.clouds import PointCloud
 from pointasnl_tf.clouds.spacing import sample_points
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops import grid_subsample
 from pointasnl_tf.ops.z_order import z_order
 from pointasnl_tf.pipelines.tile_index import TileIndex
@@ -75,7 +76,7 @@ def check_reach(cloud: PointCloud, cell_size: float, recenter: bool) -> None:
     offsets = sample - np.median(sample, axis=0) if recenter and len(sample) else sample
     if np.count_nonzero((np.abs(offsets) > _EXACT_CELLS * cell_size).any(axis=1)) > 0.05 * len(sample) + 10:
         origin = "the others. Split it" if recenter else "0, where this model expects the sensor. Move it there"
-        raise ValueError(
+        raise InputError(
             f"Many points of {cloud.name} lie over {_EXACT_CELLS * cell_size / 1000:.3g} km from {origin}."
         )
 

@@ -29,8 +29,9 @@ class SceneAugmentation:
     with_replacement: bool = False
 
     @classmethod
-    def of_recipe(cls, name: str, cropping: Cropping, encoding: Encoding) -> Self:
-        if name != "release":
+    def of_kind(cls, kind: str, cropping: Cropping, encoding: Encoding) -> Self:
+        """`kind` is a recipe's `augmentation`."""
+        if kind != "original":
             colors = tuple(column for column, field in enumerate(encoding.names) if field in COLOR)
             return cls(stretch=True, jitter=cropping.cell_size / 20, color_columns=colors)
         if isinstance(cropping, Blocks):

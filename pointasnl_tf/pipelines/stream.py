@@ -18,6 +18,9 @@ class SampleStream:
     epoch_size: int
     samples: Callable[[tf.data.Dataset], tf.data.Dataset]
 
+    def map(self, function: Callable) -> "SampleStream":
+        return SampleStream(self.epoch_size, lambda numbers: self.samples(numbers).map(function))
+
     def batches(self, batch_size: int, start: int = 0, stride: int = 1) -> tf.data.Dataset:
         """Endless full batches of the samples start, start + stride, ..."""
         numbers = tf.data.Dataset.counter(start, stride)

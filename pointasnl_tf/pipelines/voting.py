@@ -14,8 +14,6 @@ from pointasnl_tf.pipelines.cropping import Cropping
 from pointasnl_tf.pipelines.encoding import Encoding
 from pointasnl_tf.pipelines.scene import Scene
 
-VOTING = ("mean", "majority", "most_confident")
-
 PART_ROWS = 3_000_000  # A larger scene is voted on in parts, each seeing its neighbours, which bounds the tallies.
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pointasnl_tf.errors import InputError
+
 LOW_NOISE, HIGH_NOISE = 7, 18  # In LAS.
 
 
@@ -35,13 +37,13 @@ class ClassTable:
         ids = tuple(map(int, range(len(names)) if ids is None else ids))
         aliases = tuple((int(alias), int(target)) for alias, target in aliases)
         if not names or len(set(ids)) != len(ids) or len(ids) != len(names):
-            raise ValueError(f"Each class needs a name and an id of its own, but got names {names} and ids {ids}.")
+            raise InputError(f"Each class needs a name and an id of its own, but got names {names} and ids {ids}.")
         for alias, target in aliases:
             if alias in ids or target not in ids:
-                raise ValueError(f"Id {alias} cannot count as id {target} when the classes have the ids {ids}.")
+                raise InputError(f"Id {alias} cannot count as id {target} when the classes have the ids {ids}.")
         unlabeled_id = min(0, *ids) - 1 if unlabeled_id is None else int(unlabeled_id)
         if unlabeled_id in ids:
-            raise ValueError(f"unlabeled_id {unlabeled_id} is the id of a class.")
+            raise InputError(f"unlabeled_id {unlabeled_id} is the id of a class.")
         vars(self).update(names=names, ids=ids, aliases=aliases, unlabeled_id=unlabeled_id)
 
     def __len__(self) -> int:

@@ -10,13 +10,13 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import ops
+from pointasnl_tf.choices import FORMS, Form
 from pointasnl_tf.clouds import atomic_path
-from pointasnl_tf.ops.form import Form
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE, trace_signatures
 from pointasnl_tf.training.reports import write_json
 
 FORMAT_VERSION = 1
-FORMS = ("portable", "compiled")
 
 _INSTRUCTIONS = """\
 This model uses the compiled ops of pointasnl-tf, so stock TF Serving cannot load it. For that, export it again
@@ -35,9 +35,9 @@ Where pointasnl-tf is installed and imported, its own copy is loaded already: do
 def export(task: Any, path: str | os.PathLike, form: Form = "portable", num_votes: int = 1) -> Path:
     """See `Task.export`."""
     if form not in FORMS:
-        raise ValueError(f"ops must be one of {', '.join(FORMS)}, not {form!r}.")
+        raise InputError(f"ops must be one of {', '.join(FORMS)}, not {form!r}.")
     if num_votes < 1:
-        raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
+        raise InputError(f"num_votes must be at least 1, not {num_votes}.")
     folder = _version_folder(Path(path))
     root = tf.Module()
     root.weights = [weight.value for weight in task.network.variables]

@@ -1,7 +1,7 @@
 """One part for each point of a shape whose category is known."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import keras
@@ -9,14 +9,15 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import clouds, models
-from pointasnl_tf.ops.form import is_compiled
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import SampleStream, seed_for, shuffled_index
 from pointasnl_tf.pipelines.parts import deal, vote_on_shape, whole_shape
 from pointasnl_tf.pipelines.shapes import ShapeAugmentation
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.part_table import Category, PartTable
+from pointasnl_tf.tasks.pretrained import Pretrained, new_network
 from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
-from pointasnl_tf.tasks.task import Task
+from pointasnl_tf.tasks.task import Task, concrete
 from pointasnl_tf.training import Recipe, confusion_matrix, progress_bar
 from pointasnl_tf.training.part_scores import PartScores, shape_iou
 
@@ -59,38 +60,61 @@ class PartSegmenter(Task):
         self.categories = PartTable.of(dict(categories), self.classes)
         found = network.feature_channels, getattr(network, "num_categories", 0)
         if found != (wanted := (3 * normals, len(self.categories))):
-            raise ValueError(f"The network's feature_channels and num_categories are {found}, and must be {wanted}.")
+            raise InputError(f"The network's feature_channels and num_categories are {found}, and must be {wanted}.")
         if num_points < 1:
-            raise ValueError(f"num_points must be at least 1, not {num_points}.")
+            raise InputError(f"num_points must be at least 1, not {num_points}.")
         self.num_points = num_points
         self.normals = normals
         self.up = up
         self.features = (*(clouds.NORMAL if normals else ()), CATEGORY)
         self._cloud_spec = (tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)]))
-        self._traced = functools.cache(self._trace)
 
     @classmethod
-    def from_shapes(cls, data: Data, normals: bool | None = None, **kwargs: Any) -> Self:
-        """A new PointASNL part segmenter. Parts and categories come from the data, as do normals if all have some."""
-        if not len(data):
-            raise ValueError("There are no shapes to learn from.")
-        parts: dict[Category, set[int]] = {}
-        all_have_normals = True
-        for cloud, category in data:
-            parts.setdefault(category, set()).update(np.unique(cloud.labels[cloud.labels >= 0]).tolist())
-            all_have_normals &= all(name in cloud for name in clouds.NORMAL)
-        if not all(isinstance(category, str) for category in parts):
-            raise ValueError("from_shapes takes each shape's category as a name.")
-        ids = sorted(set().union(*parts.values()))
-        classes = getattr(data, "classes", None) or ClassTable(map(str, ids), ids)
-        normals = all_have_normals if normals is None else normals
-        network = models.PointASNLPartSegmenter(len(classes), 3 * normals, len(parts))
-        categories = {str(name): sorted(parts[name]) for name in sorted(parts)}
-        return cls(network, classes, categories, normals=normals, **kwargs)
+    def from_shapes(
+        cls,
+        data: Data,
+        normals: bool | None = None,
+        *,
+        classes: ClassTable | None = None,
+        categories: Mapping[str, Sequence[int]] | None = None,
+        num_points: int = 2048,
+        up: str = "y",
+        class_weights: Sequence[float] | None = None,
+        make_network: Callable[..., keras.Model] | None = None,
+        pretrained: Pretrained | None = None,
+        recipe: Recipe | str = "release",
+    ) -> Self:
+        """A new part segmenter for labelled shapes.
 
-    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+            task = PartSegmenter.from_shapes([(clouds.read("chair_1.ply"), "chair"), (clouds.read("mug.ply"), "mug")])
+
+        Args:
+            data: (cloud with part ids as labels, the name of its category) pairs.
+            normals: Whether to learn from normals. By default, if all shapes have them.
+            classes: The parts of all categories. By default every id that occurs.
+            categories: {a category's name: the ids of its parts}. By default those that occur.
+            num_points: How many points the network sees at once.
+            up: The axis that points up.
+            class_weights: Of each part in the loss. By default all weigh alike.
+            make_network: Takes the numbers of parts and of feature channels, and `num_categories`. By default
+                PointASNL's part segmenter.
+            pretrained: From `load_pretrained`. Its layers are kept where they fit.
+            recipe: A `training.Recipe`, or its name.
+        """
+        if not len(data):
+            raise InputError("There are no shapes to learn from.")
+        categories = categories or _parts_by_category(data)
+        ids = sorted(set().union(*categories.values()))
+        classes = classes or getattr(data, "classes", None) or ClassTable(map(str, ids), ids)
+        if normals is None:
+            normals = all(name in cloud for cloud, _ in data for name in clouds.NORMAL)
+        make_network = functools.partial(make_network or models.PointASNLPartSegmenter, num_categories=len(categories))
+        network = new_network(classes, 3 * normals, make_network, pretrained)
+        return cls(network, classes, categories, recipe, num_points, normals, up, class_weights=class_weights)
+
+    def call(self, inputs: tf.Tensor, training: bool = False, embeddings: bool = False) -> tf.Tensor:
         one_hot = tf.one_hot(self._category(inputs), len(self.categories), dtype=inputs.dtype)
-        return super().call(tf.concat([inputs[..., :-1], one_hot], axis=-1), training=training)
+        return super().call(tf.concat([inputs[..., :-1], one_hot], axis=-1), training, embeddings)
 
     def label(self, shape: Cloud, category: Category, num_votes: int = 1) -> np.ndarray:
         """One part id for each point, in order, and `classes.unlabeled_id` for a row that is not finite."""
@@ -99,8 +123,8 @@ class PartSegmenter(Task):
     def labeling(self, shape: Cloud, category: Category, num_votes: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """What `label` gives, and (N, parts) probabilities, which are 0 for the parts of other categories."""
         if num_votes < 1:
-            raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
-        predict = self._traced(num_votes, is_compiled(tf.constant(0.0)))
+            raise InputError(f"num_votes must be at least 1, not {num_votes}.")
+        predict = self.traced(self._trace, num_votes)
         indices, probabilities = predict(*map(tf.constant, self._columns(shape, category)))
         return self.classes.ids_at(indices.numpy()), probabilities.numpy()
 
@@ -142,7 +166,7 @@ class PartSegmenter(Task):
     def training_stream(self, data: Data, seed: int = 0) -> SampleStream:
         shapes = self._in_memory(data)
         augment = ShapeAugmentation(
-            stretch=not self.recipe.is_release, max_dropped=0.0, normal_column=3 if self.normals else None
+            stretch=self.recipe.augmentation == "modern", max_dropped=0.0, normal_column=3 if self.normals else None
         )
 
         def sample(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -161,15 +185,14 @@ class PartSegmenter(Task):
 
         return tf.data.Dataset.range(len(data)).map(sample)
 
-    def get_config(self) -> dict[str, Any]:
+    def own_config(self) -> dict[str, Any]:
         pairs = zip(self.categories.names, self.categories.indices, strict=True)
         categories = [[name, [self.classes.ids[index] for index in indices]] for name, indices in pairs]
         own = {name: getattr(self, name) for name in ("num_points", "normals", "up")}
-        return super().get_config() | own | {"categories": categories}
+        return own | {"categories": categories}
 
-    def _trace(self, num_votes: int, is_compiled: bool) -> Any:
-        predict = functools.partial(self.predict_points, num_votes=num_votes)
-        return tf.function(predict, autograph=False).get_concrete_function(*self._cloud_spec)
+    def _trace(self, num_votes: int) -> Callable:
+        return concrete(functools.partial(self.predict_points, num_votes=num_votes), *self._cloud_spec)
 
     def _category(self, inputs: tf.Tensor) -> tf.Tensor:
         """With one category the column is ignored."""
@@ -194,7 +217,7 @@ class PartSegmenter(Task):
     def _in_memory(self, data: Data) -> tf.RaggedTensor:
         """Each `whole_shape`, with its class indices as one more column."""
         if not len(data):
-            raise ValueError("There are no shapes.")
+            raise InputError("There are no shapes.")
         prepare, shapes = tf.function(whole_shape, self._cloud_spec, autograph=False), []
         for cloud, category in progress_bar(data, "loading", "shape"):
             points, features = self._columns(cloud, category)
@@ -207,15 +230,24 @@ class PartSegmenter(Task):
         cloud, number = clouds.as_cloud(cloud), self.categories.number(category)
         indices = self.classes.indices(cloud.true_labels)
         if len(foreign := cloud.labels[~np.isin(indices, [-1, *self.categories.indices[number]])]):
-            raise ValueError(f"{cloud.name} has the label {foreign[0]}, no part of {self.categories.names[number]!r}.")
+            raise InputError(f"{cloud.name} has the label {foreign[0]}, no part of {self.categories.names[number]!r}.")
         return indices
 
     def _columns(self, shape: Cloud, category: Category) -> tuple[np.ndarray, np.ndarray]:
         names, number = self.features[:-1], self.categories.number(category)
         cloud = to_cloud(shape, names).in_meters()
         if not np.isfinite(cloud.xyz).all(axis=1).any():
-            raise ValueError(f"{cloud.name} has no point with finite coordinates.")
+            raise InputError(f"{cloud.name} has no point with finite coordinates.")
         return cloud.xyz, np.pad(cloud.features(names), ((0, 0), (0, 1)), constant_values=number)
+
+
+def _parts_by_category(data: Data) -> dict[str, list[int]]:
+    parts: dict[str, set[int]] = {}
+    for cloud, category in data:
+        if not isinstance(category, str):
+            raise InputError("from_shapes takes each shape's category as a name.")
+        parts.setdefault(category, set()).update(np.unique(cloud.labels[cloud.labels >= 0]).tolist())
+    return {name: sorted(parts[name]) for name in sorted(parts)}
 
 
 def _inputs_and_labels(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -1,24 +1,32 @@
 """Starting a task from the weights of another model, whose classes and features may differ."""
 
 import dataclasses
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 
 from pointasnl_tf import models
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.internals import own_variables, sublayers
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.loading import load
 from pointasnl_tf.tasks.task import Task
+
+logger = logging.getLogger(__name__)
+
+MakeNetwork = Callable[[int, int], keras.Model]  # Takes the numbers of classes and of feature channels.
 
 _OUTPUT_LAYER = "logits"
 
 
 @dataclasses.dataclass(frozen=True)
 class Pretrained:
-    """A trained network, and its task unless it comes from a checkpoint of the original release."""
+    """A trained network, and its task unless it comes from a checkpoint of the original code."""
 
     path: Path
     network: keras.Model
@@ -28,9 +36,9 @@ class Pretrained:
     def labels_points(self) -> bool:
         return len(self.network.compute_output_shape((1, 1, 3 + self.network.feature_channels))) == 3
 
-    def network_for(self, num_classes: int, feature_channels: int) -> keras.Model:
-        """A new network of the same architecture."""
-        changes = {"num_classes": num_classes, "feature_channels": feature_channels}
+    def network_for(self, num_classes: int, feature_channels: int, **changes: Any) -> keras.Model:
+        """A new network of the same architecture, but for the `changes` to its arguments."""
+        changes |= {"num_classes": num_classes, "feature_channels": feature_channels}
         return type(self.network).from_config(self.network.get_config() | changes)
 
     def copy_into(self, network: keras.Model, classes: ClassTable) -> str:
@@ -43,7 +51,7 @@ class Pretrained:
         kept = [name for name in targets if _shapes(sources.get(name, [])) == _shapes(targets[name])]
         if not kept:
             kinds = type(self.network).__name__, type(network).__name__
-            raise ValueError(f"{self.path} holds a {kinds[0]}, which has no layer in common with a {kinds[1]}.")
+            raise InputError(f"{self.path} holds a {kinds[0]}, which has no layer in common with a {kinds[1]}.")
         for name in kept:
             for source, target in zip(sources[name], targets[name], strict=True):
                 target.assign(source)
@@ -72,7 +80,7 @@ class Pretrained:
 
 
 def load_pretrained(path: str | os.PathLike) -> Pretrained:
-    """Opens a `.keras` model, a run's folder, or a checkpoint of the original release or its folder."""
+    """Opens a `.keras` model, a run's folder, or a checkpoint of the original code or its folder."""
     path = Path(path)
     if path.suffix == ".keras" or (path / "best_model.keras").exists():
         task = load(path)
@@ -80,11 +88,22 @@ def load_pretrained(path: str | os.PathLike) -> Pretrained:
     return Pretrained(path, models.load_release_checkpoint(path))
 
 
+def new_network(
+    classes: ClassTable, feature_channels: int, make_network: MakeNetwork, pretrained: Pretrained | None
+) -> keras.Model:
+    """A network for a new task, with those weights of `pretrained` that fit it."""
+    network = make_network(len(classes), feature_channels)
+    logger.info("Network:    %s", type(network).__name__)
+    if pretrained:
+        logger.info("Weights:    %s", pretrained.copy_into(network, classes))
+    return network
+
+
 def _layers(layer: keras.layers.Layer, name: str = "") -> Iterator[tuple[str, list[keras.Variable]]]:
     """Each layer that has variables of its own, by its path."""
-    if variables := [*layer._trainable_variables, *layer._non_trainable_variables]:
+    if variables := own_variables(layer):
         yield name, variables
-    for child in layer._flatten_layers(include_self=False, recursive=False):
+    for child in sublayers(layer, recursive=False):
         yield from _layers(child, f"{name}/{child.name}".lstrip("/"))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import clouds
+from pointasnl_tf.errors import InputError
 
 Cloud = clouds.PointCloud | np.ndarray | str | os.PathLike
 
@@ -17,5 +18,5 @@ def to_cloud(cloud: Cloud, features: Sequence[str]) -> clouds.PointCloud:
         return clouds.as_cloud(cloud)
     rows, names = np.asarray(cloud), ("x", "y", "z", *features)
     if rows.ndim != 2 or rows.shape[1] != len(names):
-        raise ValueError(f"A cloud needs the columns {', '.join(names)}, but the array has shape {rows.shape}.")
+        raise InputError(f"A cloud needs the columns {', '.join(names)}, but the array has shape {rows.shape}.")
     return clouds.PointCloud(rows[:, :3], dict(zip(features, rows[:, 3:].T, strict=True)))

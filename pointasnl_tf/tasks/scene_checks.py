@@ -3,37 +3,35 @@
 import copy
 import functools
 import logging
-from collections.abc import Mapping
-from typing import Any
+import math
 
 import numpy as np
 
+from pointasnl_tf.choices import UNIT_NAMES
 from pointasnl_tf.clouds import PointCloud
 from pointasnl_tf.clouds.spacing import point_spacing, sample_points
-from pointasnl_tf.clouds.units import METERS_PER_UNIT, Unit
+from pointasnl_tf.clouds.units import Unit
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Encoding
 from pointasnl_tf.tasks.class_table import HIGH_NOISE, LOW_NOISE, ClassTable
+from pointasnl_tf.tasks.provenance import Provenance
 
 logger = logging.getLogger(__name__)
 
 _MIN_POINTS = 1000  # Fewer say too little about their scale.
-_UNIT_ADVICE = f"State its unit with --unit (unit= in clouds.read): {', '.join(METERS_PER_UNIT)} or deg."
+_UNIT_ADVICE = f"State its unit with `unit`: {', '.join(UNIT_NAMES)}."
 
 
 def checked(
-    cloud: PointCloud, classes: ClassTable, cell_size: float, encoding: Encoding, settings: Mapping[str, Any]
+    cloud: PointCloud, classes: ClassTable, cell_size: float, encoding: Encoding, provenance: Provenance
 ) -> PointCloud:
-    """The `usable` cloud. A scale that is plainly off is refused, unless the cloud states its unit.
-
-    Args:
-        settings: The task's `provenance.settings`, which may hold the `unit` of the training files and their `spacing`.
-    """
+    """The `usable` cloud. A scale that is plainly off is refused, unless the cloud states its unit."""
     is_stated = cloud.unit is not None
-    cloud = usable(cloud, settings.get("unit"), classes)
+    cloud = usable(cloud, provenance.unit, classes)
     sample = sample_points(cloud.xyz)
     if len(np.unique(sample @ (1, np.e, np.pi))) < _MIN_POINTS:
         return cloud
-    spacing, trained = point_spacing(cloud.xyz), settings.get("spacing")
+    spacing, trained = point_spacing(cloud.xyz), provenance.spacing
     width = _extent(sample)[:2].max()
     sparser = spacing / max(trained or 0, cell_size)
     denser = (trained or 0) / spacing
@@ -45,7 +43,7 @@ def checked(
     else:
         is_plain, fault = False, ""
     if is_plain and not is_stated:
-        raise ValueError(f"{cloud.name} is not at the model's scale: {fault}. {_UNIT_ADVICE}")
+        raise InputError(f"{cloud.name} is not at the model's scale: {fault}. {_UNIT_ADVICE}")
     if fault:
         _warn_once(f"{cloud.name}: {fault}, so labels may be poor. {'' if is_stated else _UNIT_ADVICE}")
     if trained:
@@ -55,7 +53,7 @@ def checked(
 
 def usable(
     cloud: PointCloud,
-    default_unit: str | None = None,
+    default_unit: Unit | None = None,
     classes: ClassTable | None = None,
     beside: PointCloud | None = None,
 ) -> PointCloud:
@@ -64,7 +62,7 @@ def usable(
     Degrees go onto the same map as those of the cloud `beside` it.
     """
     cloud = copy.copy(cloud)
-    cloud.unit = cloud.unit or (Unit.named(default_unit) if default_unit else None)
+    cloud.unit = cloud.unit or default_unit
     cloud.xyz = _shown_xyz(cloud, classes)
     return cloud.in_meters(None if beside is None else _shown_xyz(beside, classes))
 
@@ -89,7 +87,7 @@ def refuse_degrees(cloud: PointCloud) -> None:
     if cloud.unit is None and len(sample) >= _MIN_POINTS and (np.abs(sample[:, :2]) <= 360).all():
         *flat, height = _extent(sample)
         if max(flat) < min(height / 100, 1):
-            raise ValueError(f"{cloud.name} is {max(flat):.2g} wide and {height:.2g} high: degrees? {_UNIT_ADVICE}")
+            raise InputError(f"{cloud.name} is {max(flat):.2g} wide and {height:.2g} high: degrees? {_UNIT_ADVICE}")
 
 
 def _shown_xyz(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
@@ -103,13 +101,13 @@ def _extent(sample: np.ndarray) -> np.ndarray:
 
 def _check_features(cloud: PointCloud, encoding: Encoding) -> None:
     """Features that were worked out from data had a mean of 0 and a deviation of 1 in training."""
-    values = cloud.select(slice(None, None, -(-len(cloud) // 5000))).features(encoding.names)
+    values = cloud.select(slice(None, None, math.ceil(len(cloud) / 5000))).features(encoding.names)
     for feature, column in zip(encoding.features, values.T, strict=True):
         seen = (column - feature.offset) * feature.scale
         if abs(np.median(seen)) > 10 or (seen.std() < 0.01 and abs(seen.mean()) > 1):
             _warn_once(
                 f"{cloud.name}: {feature.name} runs from {column.min():.4g} to {column.max():.4g}, but lay around "
-                f"{feature.offset:.4g} in training, so labels may be poor. Rescale it, or train with other --features."
+                f"{feature.offset:.4g} in training, so labels may be poor. Rescale it, or train with other `features`."
             )
 
 

@@ -2,31 +2,41 @@
 
 import dataclasses
 import functools
+import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from pointasnl_tf import clouds
-from pointasnl_tf.ops.form import is_compiled
+from pointasnl_tf import clouds, models, training
+from pointasnl_tf.choices import VOTING, Voting
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Cropping, Encoding, SampleStream, scene_samples
 from pointasnl_tf.pipelines.cropping import cropping_from_config, cropping_to_config
 from pointasnl_tf.pipelines.scene import NOISE_ROW, Scene, check_reach, make_scene
 from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
 from pointasnl_tf.pipelines.scene_store import SceneStore
-from pointasnl_tf.pipelines.voting import VOTING, Answers, Voter
-from pointasnl_tf.tasks import scene_checks, scene_setup
+from pointasnl_tf.pipelines.voting import Answers, Voter
+from pointasnl_tf.tasks import scene_checks
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.labeling import Labeling, report, run_job
+from pointasnl_tf.tasks.pretrained import MakeNetwork, Pretrained, new_network
+from pointasnl_tf.tasks.provenance import Provenance
 from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
 from pointasnl_tf.tasks.scene_checks import noise_rows, usable
-from pointasnl_tf.tasks.task import Task
+from pointasnl_tf.tasks.setup.classes import class_counts, class_table, describe_classes
+from pointasnl_tf.tasks.setup.survey import Surveyed, common_label_field
+from pointasnl_tf.tasks.setup.view import DataSample, log_view
+from pointasnl_tf.tasks.task import Task, concrete
 from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 
+logger = logging.getLogger(__name__)
+
 CONTEXT_ONLY = "context_only"
+DEFAULT_RECIPE = Recipe.named("quick", batch_size=4)
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
@@ -59,19 +69,86 @@ class SceneSegmenter(Task):
         super().__init__(network, classes, recipe, **kwargs)
         encoding = Encoding.from_config(encoding) if isinstance(encoding, dict) else encoding
         if network.feature_channels != encoding.channels:
-            raise ValueError(f"The network takes {network.feature_channels} feature channels, not {encoding.channels}.")
-        if voting not in VOTING:
-            raise ValueError(f"voting is one of {', '.join(VOTING)}, not {voting!r}.")
+            raise InputError(f"The network takes {network.feature_channels} feature channels, not {encoding.channels}.")
         self.cropping = cropping_from_config(cropping) if isinstance(cropping, dict) else cropping
         self.encoding = encoding
         self.voting = voting
         self.scratch_dir: str | os.PathLike | None = None
-        self._graphs = functools.cache(lambda is_compiled: self._trace())
 
     @classmethod
-    def from_clouds(cls, data: Sequence[Cloud], **settings: Any) -> Self:
-        """A new segmenter for labelled clouds. Whatever `settings` leave open is worked out from them."""
-        return cls(**scene_setup.work_out(data, **settings))
+    def from_clouds(
+        cls,
+        data: Sequence[Cloud],
+        *,
+        classes: ClassTable | None = None,
+        ignore_labels: Collection[int] | None = None,
+        label_map: Mapping[int, int] | None = None,
+        class_names: Sequence[str] | Mapping[int, str] | None = None,
+        class_weights: Sequence[float] | Literal["auto"] | None = "auto",
+        cropping: Cropping | None = None,
+        cell_size: float | None = None,
+        num_points: int | None = None,
+        encoding: Encoding | None = None,
+        features: Sequence[str] | None = None,
+        make_network: MakeNetwork | None = None,
+        pretrained: Pretrained | None = None,
+        recipe: Recipe | str = DEFAULT_RECIPE,
+        voting: Voting = "mean",
+    ) -> Self:
+        """A new segmenter for labelled clouds. It logs what it chooses for each setting that is left open.
+
+            task = SceneSegmenter.from_clouds(["a.laz", "b.laz"], ignore_labels=[0, 7], features=["intensity"])
+
+        Args:
+            data: Clouds or their files.
+            classes: By default every id that occurs, as the next three arguments shape them.
+            ignore_labels: Ids that count as unlabelled, by default 0 in LAS. Negative ids always do.
+            label_map: {id: the id that it is merged into}.
+            class_names: One for each class in order of id, or {id: name}.
+            class_weights: Of each class in the loss. By default rare classes weigh more; None weighs all alike.
+            cropping: By default crops of a grid, with the next two arguments.
+            cell_size: The side of a cell in metres, by default the coarsest that keeps the labels sharp.
+            num_points: The cells in a crop.
+            encoding: By default `features`, standardised, and the heights above the ground.
+            features: Field names, in which "rgb" stands for three. By default, what a sensor measures.
+            make_network: Takes the numbers of classes and of feature channels. By default the compact segmenter.
+            pretrained: From `load_pretrained`. Its architecture and features are then the defaults.
+            recipe: A `training.Recipe`, or its name.
+            voting: How a point's answers are pooled.
+        """
+        classes, reading = classes or getattr(data, "classes", None), getattr(data, "options", {})
+        data = Surveyed.of(data)
+        provenance = Provenance(unit=data.unit, found_label_field=common_label_field(data.surveys))
+        provenance.seen = [each.checksum for each in data.surveys]
+        provenance.keep_reading_options(reading)
+        classes = classes or class_table(data.surveys, ignore_labels, label_map, class_names)
+        counts = class_counts(data.surveys, classes).sum(axis=0)
+        if not counts.any():
+            raise InputError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")
+        weights = training.class_weights(counts) if isinstance(class_weights, str) else class_weights
+        logger.info("%s", describe_classes(data.surveys, classes, weights))
+        if cropping is None or encoding is None:
+            sample = DataSample(data, classes)
+            cropping = cropping or sample.cropping(cell_size, num_points)
+            encoding = encoding or sample.encoding(cropping, features, pretrained)
+            provenance.spacing = sample.spacing
+        log_view(cropping, encoding, provenance.spacing)
+        if make_network is None:
+            make_network = models.CompactPointASNLSegmenter
+            if pretrained and pretrained.labels_points:
+                make_network = pretrained.network_for
+        network = new_network(classes, encoding.channels, make_network, pretrained)
+        return cls(network, classes, cropping, encoding, recipe, voting, class_weights=weights, provenance=provenance)
+
+    @property
+    def voting(self) -> str:
+        return self._voting
+
+    @voting.setter
+    def voting(self, voting: str) -> None:
+        if voting not in VOTING:
+            raise InputError(f"voting is one of {', '.join(VOTING)}, not {voting!r}.")
+        self._voting = voting
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -95,12 +172,12 @@ class SceneSegmenter(Task):
     ) -> Labeling:
         """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
         if num_votes < 1:
-            raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
+            raise InputError(f"num_votes must be at least 1, not {num_votes}.")
         raw = to_cloud(cloud, self.features)
         cloud = self._cloud(raw)
-        unit = self.provenance.settings.get("unit")
+        unit = self.provenance.unit
         parts = [cloud, *(usable(to_cloud(part, self.features), unit, self.classes, beside=raw) for part in context)]
-        lay_out, vote = self._graphs(is_compiled(tf.constant(0.0)))
+        lay_out, vote = self.traced(self._trace)
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
         scene, rows = lay_out(
             _tensor([part.xyz for part in parts]), _tensor([part.features(self.features) for part in parts])
@@ -135,24 +212,39 @@ class SceneSegmenter(Task):
     def example_points(self) -> np.ndarray:
         return (super().example_points() * 32 * self.cropping.cell_size).round(6)
 
-    def score(self, data: Sequence[Cloud], num_votes: int = 1) -> Scores:
-        """Scores every labelled point of the clouds."""
+    def score(
+        self,
+        data: Iterable[Cloud],
+        num_votes: int = 1,
+        context: Callable[[clouds.PointCloud], Sequence[Cloud]] | None = None,
+        watchers: Sequence[Callable[[clouds.PointCloud, Labeling], None]] = (),
+    ) -> Scores:
+        """Scores every labelled point of the clouds.
+
+        Args:
+            context: Gives the clouds that the network sees beside one, as for `label`.
+            watchers: Each is called with each cloud and its answers. With any, a cloud need not have labels.
+        """
         confusion = np.zeros((len(self.classes),) * 2, np.int64)
-        for cloud in map(self._cloud, progress_bar(data, "scoring", "cloud")):
-            truth = self.classes.indices(cloud.true_labels)
-            confusion += confusion_matrix(truth, self.labeling(cloud, num_votes).indices, len(self.classes))
+        for cloud in map(clouds.as_cloud, progress_bar(data, "scoring", "cloud")):
+            truth = self.classes.indices(cloud.true_labels) if cloud.label_field or not watchers else None
+            labeling = self.labeling(cloud, num_votes, context(cloud) if context else ())
+            if truth is not None:
+                confusion += confusion_matrix(truth, labeling.indices, len(self.classes))
+            for watch in watchers:
+                watch(cloud, labeling)
         return Scores(confusion, self.classes.names)
 
     def training_stream(self, data: Sequence[Cloud], seed: int = 0) -> SampleStream:
-        augmentation = SceneAugmentation.of_recipe(self.recipe.name, self.cropping, self.encoding)
+        augmentation = SceneAugmentation.of_kind(self.recipe.augmentation, self.cropping, self.encoding)
         return scene_samples.training_stream(self._store(data), self.cropping, self.encoding, augmentation, seed)
 
     def evaluation_samples(self, data: Sequence[Cloud]) -> tf.data.Dataset:
         return scene_samples.evaluation_samples(self._store(data), self.cropping, self.encoding)
 
-    def get_config(self) -> dict[str, Any]:
-        settings = {"cropping": cropping_to_config(self.cropping), "encoding": dataclasses.asdict(self.encoding)}
-        return super().get_config() | settings | {"voting": self.voting}
+    def own_config(self) -> dict[str, Any]:
+        cropping, encoding = cropping_to_config(self.cropping), dataclasses.asdict(self.encoding)
+        return {"cropping": cropping, "encoding": encoding, "voting": self.voting}
 
     def _vote(
         self, scene: Scene, rows: tf.Tensor, num_votes: Any, with_probabilities: Any, job: tf.Tensor | None = None
@@ -168,12 +260,12 @@ class SceneSegmenter(Task):
         return Answers(tf.where(is_noise, noise, indices), tf.where(is_noise, 1.0, confidence), probabilities)
 
     def _trace(self) -> tuple[Callable, Callable]:
-        lay_out = _concrete(self._scene, *self._columns())
+        lay_out = concrete(self._scene, *self._columns())
         specs = tf.nest.map_structure(
             lambda output: None if output is None else tf.TensorSpec(output.shape, output.dtype),
             lay_out.structured_outputs,
         )
-        return lay_out, _concrete(
+        return lay_out, concrete(
             self._vote, *specs, *(tf.TensorSpec([], kind) for kind in (tf.int32, tf.bool, tf.int64))
         )
 
@@ -188,28 +280,26 @@ class SceneSegmenter(Task):
             return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
 
     def _store(self, data: Sequence[Cloud]) -> SceneStore:
-        lay_out = _concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
+        lay_out = concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
 
         def scenes() -> Iterator[Scene]:
             for cloud in map(self._cloud, progress_bar(data, "laying out scenes", "cloud")):
                 labels = self.classes.indices(cloud.true_labels)
                 scene = lay_out(cloud.xyz, cloud.features(self.features), labels)[0]
                 if not scene.index.size:
-                    raise ValueError(f"{cloud.name} has no point with finite coordinates.")
+                    raise InputError(f"{cloud.name} has no point with finite coordinates.")
                 yield scene
 
         if not len(data):
-            raise ValueError("There are no clouds.")
+            raise InputError("There are no clouds.")
         return SceneStore(scenes(), self.scratch_dir)
 
     def _cloud(self, cloud: Cloud) -> clouds.PointCloud:
         """The cloud in metres, if its scale suits the model."""
         cloud = to_cloud(cloud, self.features)
         if not len(cloud):
-            raise ValueError(f"{cloud.name} has no points.")
-        cloud = scene_checks.checked(
-            cloud, self.classes, self.cropping.cell_size, self.encoding, self.provenance.settings
-        )
+            raise InputError(f"{cloud.name} has no points.")
+        cloud = scene_checks.checked(cloud, self.classes, self.cropping.cell_size, self.encoding, self.provenance)
         check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
         return cloud
 
@@ -221,7 +311,3 @@ def context_rows(cloud: clouds.PointCloud) -> np.ndarray:
 
 def _tensor(arrays: Sequence[np.ndarray]) -> tf.Tensor:
     return tf.concat(list(map(tf.convert_to_tensor, arrays)), axis=0)
-
-
-def _concrete(function: Callable, *specs: Any) -> tf.types.experimental.ConcreteFunction:
-    return tf.function(lambda *arguments: function(*arguments), autograph=False).get_concrete_function(*specs)

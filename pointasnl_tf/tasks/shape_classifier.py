@@ -10,23 +10,16 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import clouds, models
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import SampleStream, shuffled_index
 from pointasnl_tf.pipelines.augmentation import rotation as rotation_matrix
 from pointasnl_tf.pipelines.shapes import ShapeAugmentation, fit_shape, vote_view, with_noise
 from pointasnl_tf.tasks.class_table import ClassTable
-from pointasnl_tf.tasks.task import Task
+from pointasnl_tf.tasks.pretrained import MakeNetwork, Pretrained, new_network
+from pointasnl_tf.tasks.task import Task, concrete
 from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 
 Shape = clouds.PointCloud | np.ndarray
-
-
-def network_for_recipe(
-    recipe: Recipe | str, num_classes: int, feature_channels: int, **arguments: Any
-) -> models.PointASNLClassifier:
-    """The release's dropout and L2 suit its 251 epochs. They make the short runs of other recipes learn far slower."""
-    if getattr(recipe, "name", recipe) != "release":
-        arguments = {"dropout_rate": 0.2, "l2": 0.0} | arguments
-    return models.PointASNLClassifier(num_classes, feature_channels, **arguments)
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
@@ -61,18 +54,15 @@ class ShapeClassifier(Task):
     ) -> None:
         super().__init__(network, classes, recipe, **kwargs)
         if network.feature_channels != len(features):
-            raise ValueError(f"The network takes {network.feature_channels} features, not {list(features)}.")
+            raise InputError(f"The network takes {network.feature_channels} features, not {list(features)}.")
         if num_points < 1:
-            raise ValueError(f"num_points must be at least 1, not {num_points}.")
+            raise InputError(f"num_points must be at least 1, not {num_points}.")
         _axis(up)
         self.num_points = num_points
         self.features = tuple(features)
         self.up = up
         self.rotation = rotation
         self.uniform = uniform
-        signature = [tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(features)], tf.float32)]
-        self._preprocess = tf.function(self.preprocess, input_signature=signature, autograph=False)
-        self._classify = tf.function(self.classify, autograph=False)
 
     @classmethod
     def from_shapes(
@@ -80,20 +70,50 @@ class ShapeClassifier(Task):
         data: Sequence[tuple[Shape, int]],
         classes: ClassTable | Sequence[str] | None = None,
         features: Sequence[str] | None = None,
-        **kwargs: Any,
+        *,
+        num_points: int = 1024,
+        up: str | None = None,
+        rotation: bool = False,
+        uniform: bool = False,
+        class_weights: Sequence[float] | None = None,
+        make_network: MakeNetwork | None = None,
+        pretrained: Pretrained | None = None,
+        recipe: Recipe | str = "release",
     ) -> Self:
-        """A new PointASNL classifier for labelled shapes. By default it takes normals if all of them have some."""
+        """A new classifier for labelled shapes.
+
+            task = ShapeClassifier.from_shapes([(chair, 0), (table, 1)], ["chair", "table"], recipe="modern")
+
+        Args:
+            data: (shape, class id) pairs.
+            classes: A `ClassTable`, or the names of the ids 0, 1, ... By default every id that occurs.
+            features: The fields to learn from. By default normals, if all shapes have them or are meshes.
+            num_points: How many of a shape's points the network sees.
+            up: The axis that points up, "y" or "z". By default that of a benchmark's data, or "z".
+            rotation: Train on shapes turned about that axis and tilted.
+            uniform: Choose the points by farthest point sampling.
+            class_weights: Of each class in the loss. By default all weigh alike.
+            make_network: Takes the numbers of classes and of feature channels. By default PointASNL's classifier.
+            pretrained: From `load_pretrained`. Its architecture and features are then the defaults.
+            recipe: A `training.Recipe`, or its name.
+        """
         if not len(data):
-            raise ValueError("There are no shapes to learn from.")
-        classes = classes or getattr(data, "classes", None)
+            raise InputError("There are no shapes to learn from.")
+        recipe, classes = Recipe.of(recipe), classes or getattr(data, "classes", None)
         if classes is None:
             ids = sorted({int(label) for _, label in data})
             classes = ClassTable(map(str, ids), ids)
+        classes = classes if isinstance(classes, ClassTable) else ClassTable(classes)
         if features is None:
-            features = clouds.NORMAL if all(_has_normals(shape) for shape, _ in data) else ()
-        network = network_for_recipe(kwargs.get("recipe", "release"), len(classes), len(features))
-        kwargs.setdefault("up", getattr(data, "up", "z"))
-        return cls(network, classes, features=features, **kwargs)
+            wanted = getattr(pretrained.task, "features", clouds.NORMAL) if pretrained else clouds.NORMAL
+            features = wanted if all(_has_fields(shape, wanted) for shape, _ in data) else ()
+        if make_network is None:
+            make_network = functools.partial(models.PointASNLClassifier, **classifier_options(recipe))
+            if pretrained and not pretrained.labels_points:
+                make_network = pretrained.network_for
+        features, up = clouds.expand_names(features), up or str(getattr(data, "up", "z"))
+        network = new_network(classes, len(features), make_network, pretrained)
+        return cls(network, classes, recipe, num_points, features, up, rotation, uniform, class_weights=class_weights)
 
     def preprocess(self, points: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
         """One raw shape, float64 (N, 3) and float32 (N, C), as the network's input (num_points, 3 + C)."""
@@ -132,7 +152,7 @@ class ShapeClassifier(Task):
     def score(self, data: Sequence[tuple[Shape, int]], num_votes: int = 1, noise: int = 0) -> Scores:
         """Scores labelled shapes, after moving `noise` of each one's points to random places."""
         if not 0 <= noise <= self.num_points:
-            raise ValueError(f"noise must be a number of points from 0 to {self.num_points}, not {noise}.")
+            raise InputError(f"noise must be a number of points from 0 to {self.num_points}, not {noise}.")
         ids = np.empty(len(data), np.int64)
 
         def read(number: int) -> tf.Tensor:
@@ -146,8 +166,8 @@ class ShapeClassifier(Task):
         inputs, labels = self._in_memory(data)
         augment = ShapeAugmentation(
             turn_axis=_axis(self.up) if self.rotation else None,
-            stretch=not self.recipe.is_release,
-            max_dropped=0.875 if self.recipe.is_release else 0.0,
+            stretch=self.recipe.augmentation == "modern",
+            max_dropped=0.875 if self.recipe.augmentation == "original" else 0.0,
             normal_column=self._normal_column,
         )
 
@@ -160,9 +180,9 @@ class ShapeClassifier(Task):
     def evaluation_samples(self, data: Sequence[tuple[Shape, int]]) -> tf.data.Dataset:
         return tf.data.Dataset.from_tensor_slices(self._in_memory(data))
 
-    def get_config(self) -> dict[str, Any]:
+    def own_config(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("num_points", "up", "rotation", "uniform")}
-        return super().get_config() | own | {"features": list(self.features)}
+        return own | {"features": list(self.features)}
 
     @property
     def _normal_column(self) -> int | None:
@@ -183,14 +203,14 @@ class ShapeClassifier(Task):
             points = points @ turn
             if column := self._normal_column:
                 features[:, column - 3 : column] = features[:, column - 3 : column] @ turn
-        return self._preprocess(points, features)
+        return self.traced(self._trace_preprocess)(tf.constant(points), tf.constant(features))
 
     def _columns(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         if isinstance(shape, np.ndarray | tf.Tensor):
             name, rows, width = "the array", np.asarray(shape), 3 + len(self.features)
             if rows.ndim != 2 or rows.shape[1] < width or (self.features and rows.shape[1] > width):
                 wanted = ", ".join(("x", "y", "z", *self.features))
-                raise ValueError(f"A shape needs the columns {wanted}, but the array has shape {rows.shape}.")
+                raise InputError(f"A shape needs the columns {wanted}, but the array has shape {rows.shape}.")
             points, features = rows[:, :3].astype(np.float64), rows[:, 3:width].astype(np.float32)
         else:
             cloud = clouds.as_cloud(shape).in_meters()
@@ -198,17 +218,30 @@ class ShapeClassifier(Task):
                 cloud = clouds.sample_surface(cloud, self.num_points * (8 if self.uniform else 1))
             name, points, features = cloud.name, cloud.xyz, cloud.features(self.features)
         if not np.isfinite(points).all(axis=1).any():
-            raise ValueError(f"{name} has no point with finite coordinates.")
+            raise InputError(f"{name} has no point with finite coordinates.")
         return points, features
 
     def _vote(self, inputs: Iterable[tf.Tensor], num_votes: int) -> np.ndarray:
         if num_votes < 1:
-            raise ValueError(f"num_votes must be at least 1, not {num_votes}.")
+            raise InputError(f"num_votes must be at least 1, not {num_votes}.")
         inputs, results = iter(inputs), [np.empty((0, len(self.classes)), np.float32)]
         while batch := list(itertools.islice(inputs, self.recipe.batch_size)):
-            spec = tf.TensorSpec([None, *batch[0].shape])  # One trace serves every batch size.
-            results.append(self._classify.get_concrete_function(spec, num_votes)(tf.stack(batch), num_votes).numpy())
+            results.append(self.traced(self._trace_classify, num_votes)(tf.stack(batch)).numpy())
         return np.concatenate(results)
+
+    def _trace_preprocess(self) -> Callable:
+        return concrete(
+            self.preprocess, tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)])
+        )
+
+    def _trace_classify(self, num_votes: int) -> Callable:
+        batch = tf.TensorSpec([None, self.num_points, 3 + len(self.features)])
+        return concrete(functools.partial(self.classify, num_votes=num_votes), batch)
+
+
+def classifier_options(recipe: Recipe) -> dict[str, Any]:
+    """The arguments of the classifier's network that belong to the recipe."""
+    return {"dropout_rate": recipe.classifier_dropout, "l2": recipe.classifier_l2}
 
 
 def _map(function: Callable, numbers: tf.data.Dataset) -> tf.data.Dataset:
@@ -217,7 +250,7 @@ def _map(function: Callable, numbers: tf.data.Dataset) -> tf.data.Dataset:
 
 def _axis(up: str) -> int:
     if up not in ("y", "z"):
-        raise ValueError(f"up must be 'y' or 'z', not {up!r}.")
+        raise InputError(f"up must be 'y' or 'z', not {up!r}.")
     return "xyz".index(up)
 
 
@@ -225,8 +258,8 @@ def _is_mesh(cloud: clouds.PointCloud) -> bool:
     return cloud.faces is not None and len(cloud.faces) > 0
 
 
-def _has_normals(shape: Shape) -> bool:
+def _has_fields(shape: Shape, names: Sequence[str]) -> bool:
     if isinstance(shape, np.ndarray):
-        return shape.shape[-1] == 6
+        return shape.shape[-1] == 3 + len(names)
     cloud = clouds.as_cloud(shape)
-    return _is_mesh(cloud) or all(name in cloud for name in clouds.NORMAL)
+    return all(name in cloud or (name in clouds.NORMAL and _is_mesh(cloud)) for name in names)

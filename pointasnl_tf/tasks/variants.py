@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import keras
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.models.ensemble import Ensemble
 from pointasnl_tf.tasks.task import Task
 
@@ -30,19 +31,18 @@ def ensemble(tasks: Sequence[T]) -> T:
     It labels, scores, saves and exports like any other. A lone task is returned as it is.
     """
     if not tasks:
-        raise ValueError("There are no models to vote.")
+        raise InputError("There are no models to vote.")
     first, *others = tasks
     if not others:
         return first
     config = first.get_config()
     for number, other in enumerate(others, 2):
         if type(other) is not type(first):
-            raise ValueError(f"Model {number} is a {type(other).__name__}, and model 1 a {type(first).__name__}.")
+            raise InputError(f"Model {number} is a {type(other).__name__}, and model 1 a {type(first).__name__}.")
         if differences := [
             key for key, value in other.get_config().items() if key not in _FREE and value != config[key]
         ]:
-            raise ValueError(f"Model {number} cannot vote with model 1: they differ in {', '.join(differences)}.")
+            raise InputError(f"Model {number} cannot vote with model 1: they differ in {', '.join(differences)}.")
     voter = with_settings(first, Ensemble([task.network for task in tasks], len(first.classes)))
-    if seen := {name for task in tasks for name in task.provenance.settings.get("seen", ())}:
-        voter.provenance.settings["seen"] = sorted(seen)  # Scoring on any of these flatters the whole.
+    voter.provenance.seen = sorted({name for task in tasks for name in task.provenance.seen})
     return voter

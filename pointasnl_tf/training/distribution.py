@@ -3,13 +3,13 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
-import keras
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.training.scores import Scores
 
@@ -49,7 +49,7 @@ class Workers:
             if self.count == 1 or not (aborted or isinstance(error, tf.errors.UnavailableError)):
                 raise
             cause = (cause or error.message).partition("\n")[0]
-            raise ConnectionError(f"Lost a worker. Start all of them again to carry on. ({cause:.200})") from error
+            raise ConnectionError(f"Lost a worker. Start all of them again to resume. ({cause:.200})") from error
 
     def share(self, items: Sequence[T]) -> Sequence[T]:
         """This worker's part of `items`."""
@@ -77,32 +77,10 @@ class Workers:
         if replicas == 1:
             return stream.batches(batch_size, start)
         if batch_size % replicas:
-            raise ValueError(f"batch_size is {batch_size}, which {replicas} devices cannot share equally.")
+            raise InputError(f"batch_size is {batch_size}, which {replicas} devices cannot share equally.")
         return self.strategy.distribute_datasets_from_function(
             lambda _: stream.batches(batch_size // replicas, start + self.rank, self.count)
         )
 
     def _is_first_local(self, replica: tf.distribute.experimental.ValueContext) -> bool:
         return replica.replica_id_in_sync_group % (replica.num_replicas_in_sync // self.count) == 0
-
-
-class MultiWorkerModel(keras.Model):
-    """A model whose `fit` and `evaluate` also work under `MultiWorkerMirroredStrategy`, where Keras 3.16's fail."""
-
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        # Keras averages the replicas' first batches, which fails unless each is a single tensor.
-        if iterator is not None and self.distribute_strategy.num_replicas_in_sync > 1:
-            *_, batches = next(iter(iterator))
-            iterator, data_batch = None, self.distribute_strategy.experimental_local_results(next(batches))[0]
-        super()._maybe_symbolic_build(iterator, data_batch)
-
-    def _make_function(self, step_function: Callable) -> Callable:
-        if Workers(self.distribute_strategy).count == 1:
-            return super()._make_function(step_function)
-
-        @tf.autograph.experimental.do_not_convert
-        def step(data: Any) -> dict[str, tf.Tensor]:
-            # Keras averages the workers' logs along axis 0, which a scalar lacks.
-            return tf.nest.map_structure(lambda value: tf.expand_dims(value, 0), step_function(data))
-
-        return super()._make_function(step)

@@ -10,6 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.training.budget import Budget
 from pointasnl_tf.training.distribution import Workers
 from pointasnl_tf.training.interrupts import Interrupts
@@ -39,7 +40,7 @@ class _Progress:
 
 
 class Loop:
-    """Call `restore`, `plan` and `carry_on`, in that order, while holding `folder.claim`."""
+    """Call `restore`, `plan` and `run`, in that order, while holding `folder.lock`."""
 
     def __init__(
         self,
@@ -72,7 +73,7 @@ class Loop:
         self.started -= self.progress.seconds
         self.saved_step = self.progress.step
         if self.workers.sum(np.array([self.progress.step]))[0] != self.workers.count * self.progress.step:
-            raise ValueError(f"The workers see different runs in {self.folder.path}: it must be a shared folder.")
+            raise InputError(f"The workers see different runs in {self.folder.path}: it must be a shared folder.")
 
     def plan(self, epoch_samples: int, epochs: int | None, max_minutes: float | None) -> None:
         self.steps_per_epoch = math.ceil(epoch_samples / self.task.recipe.batch_size)
@@ -82,10 +83,10 @@ class Loop:
         self.progress.length = [epochs, max_minutes]
         self._end_at(self.progress.last_step if is_planned else self.planned_steps)
 
-    def carry_on(self, batches: tf.data.Dataset) -> None:
+    def run(self, batches: tf.data.Dataset) -> None:
         progress = self.progress
         if progress.step:
-            self.folder.log(f"Carrying on from step {progress.step:,} of {self.folder.latest}.")
+            self.folder.log(f"Resuming from step {progress.step:,} of {self.folder.latest}.")
         elif not self.validation:
             self.folder.log("There is no validation data, so best_model.keras will be the last epoch.")
         self.task.make_train_function()
@@ -94,11 +95,11 @@ class Loop:
         iterator = iter(batches)
         with self.interrupts:
             if progress.step:
-                self._confer(may_end=False)
+                self._synchronize(may_end=False)
             while progress.scored_step < max(self.progress.last_step, progress.step):
                 self._train_epoch(iterator)
                 self._end_epoch()
-                self._confer(may_end=False)
+                self._synchronize(may_end=False)
         self.folder.record(steps=progress.step, minutes=round(progress.seconds / 60, 2))
         self.folder.draw(progress.history, self.task.monitor)
         self.folder.log(f"Trained {progress.step:,} steps in {progress.seconds / 60:.1f} min: {self.folder.best}")
@@ -116,7 +117,7 @@ class Loop:
                 if progress.step % 50 == 0:
                     rate = float(tf.convert_to_tensor(self.task.optimizer.learning_rate))
                     self.folder.log_scalars("train", progress.step, {"running_loss": logs["loss"], "rate": rate})
-                self._confer()
+                self._synchronize()
 
     def _step(self, iterator: tf.data.Iterator) -> dict[str, float]:
         began = time.monotonic()
@@ -136,15 +137,15 @@ class Loop:
             self.budget.record_step(time.monotonic() - began)
         return logs
 
-    def _confer(self, may_end: bool = True) -> None:
+    def _synchronize(self, may_end: bool = True) -> None:
         """Settles, for all workers alike, when the run ends and whether to save or stop now."""
         now, step = time.monotonic(), self.progress.step
         affordable = self.budget.last_step(step, now - self.started) if self.budget else None
         last_step = self.progress.last_step
         if affordable is not None and step < last_step:
             last_step = affordable if may_end else max(affordable, step + 1)  # Only a last epoch is sure to be saved.
-        chiefs_say = np.array([last_step, now - self.saved_at >= self.checkpoint_seconds]) * self.workers.is_chief
-        last_step, save, stop = self.workers.sum(np.append(chiefs_say, self.interrupts.requested))
+        decided_by_chief = np.array([last_step, now - self.saved_at >= self.checkpoint_seconds]) * self.workers.is_chief
+        last_step, save, stop = self.workers.sum(np.append(decided_by_chief, self.interrupts.requested))
         if last_step != self.progress.last_step:
             self._end_at(min(int(last_step), self.planned_steps))
         if save or stop:
@@ -155,6 +156,7 @@ class Loop:
     def _end_at(self, last_step: int) -> None:
         self.progress.last_step = last_step
         if isinstance(self.task.schedule, CosineDecay):
+            self.task.schedule.start.assign(0)
             self.task.schedule.steps.assign(last_step)
         elif self.task.schedule and self.planned_steps != _ENDLESS:
             self.task.schedule.steps.assign(self.task.schedule.initial_steps * (last_step / self.planned_steps))
@@ -222,5 +224,5 @@ class Loop:
         )
 
     def _stopped(self) -> KeyboardInterrupt:
-        self.folder.log(f"Stopped and saved at step {self.progress.step:,}. Run the same again to carry on.")
+        self.folder.log(f"Stopped and saved at step {self.progress.step:,}. Run the same again to resume.")
         return KeyboardInterrupt()

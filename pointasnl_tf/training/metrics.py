@@ -5,6 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.internals import mark_higher_as_better
+
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class ConfusionScore(keras.metrics.Metric):
@@ -17,9 +20,9 @@ class ConfusionScore(keras.metrics.Metric):
 
     def __init__(self, num_classes: int, name: str = "mean_iou") -> None:
         if name not in self.NAMES:
-            raise ValueError(f"name must be one of {', '.join(self.NAMES)}, not {name!r}.")
+            raise InputError(f"name must be one of {', '.join(self.NAMES)}, not {name!r}.")
         super().__init__(name=name)
-        self._direction = "up"  # Tells callbacks that monitor it that more is better.
+        mark_higher_as_better(self)
         self.num_classes = num_classes
         # float32 would stop counting at 2**24 points.
         self.confusion = self.add_variable((num_classes, num_classes), "zeros", dtype="float64", name="confusion")

@@ -1,13 +1,31 @@
-"""Keras's Adam, in a few ops for each variable."""
+"""The recipes' optimisers."""
 
 from typing import Any
 
 import keras
-import tensorflow as tf
+
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.internals import FusedAdam, rate_or_schedule
+from pointasnl_tf.training.schedules import Schedule
+
+
+class _SettableRate(keras.optimizers.Optimizer):
+    """Setting `learning_rate`, as `ReduceLROnPlateau` does, holds one of our schedules at that rate."""
+
+    @property
+    def learning_rate(self) -> Any:
+        return super().learning_rate
+
+    @learning_rate.setter
+    def learning_rate(self, rate: Any) -> None:
+        if isinstance(schedule := rate_or_schedule(self), Schedule) and not callable(rate):
+            schedule.hold(rate)
+        else:
+            keras.optimizers.Optimizer.learning_rate.fset(self, rate)
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
-class Adam(keras.optimizers.Adam):
+class Adam(_SettableRate, FusedAdam):
     """`keras.optimizers.Adam`, with the same arguments, variables and results. `weight_decay` makes it AdamW.
 
     Keras spends a dozen ops, each with a temporary, on every variable. With 20 million weights in 300 variables
@@ -17,36 +35,9 @@ class Adam(keras.optimizers.Adam):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.amsgrad:
-            raise ValueError("amsgrad is not supported: use keras.optimizers.Adam")
+            raise InputError("amsgrad is not supported: use keras.optimizers.Adam")
 
-    def _clip_gradients(self, gradients: list[tf.Tensor]) -> list[tf.Tensor]:
-        return gradients if self.global_clipnorm else super()._clip_gradients(gradients)
 
-    def _all_reduce_sum_gradients(
-        self, pairs: list[tuple[tf.Tensor, tf.Variable]]
-    ) -> list[tuple[tf.Tensor, tf.Variable]]:
-        """Clips the replicas' sum. Keras clips each one's part, which differs from training on one device."""
-        gradients, variables = zip(*super()._all_reduce_sum_gradients(pairs), strict=True)
-        if self.global_clipnorm:
-            gradients = tf.clip_by_global_norm(gradients, self.global_clipnorm)[0]
-        return list(zip(gradients, variables, strict=True))
-
-    def _apply_weight_decay(self, variables: list[keras.Variable]) -> None:
-        """Left to `update_step`."""
-
-    def _backend_update_step(self, gradients: list[tf.Tensor], variables: list[keras.Variable], rate: Any) -> None:
-        dtype = variables[0].dtype
-        rate, step = tf.cast(rate, dtype), tf.cast(self.iterations + 1, dtype)
-        beta_1, beta_2, epsilon = (tf.constant(x, dtype) for x in (self.beta_1, self.beta_2, self.epsilon))
-        scalars = (1 - rate * (self.weight_decay or 0), beta_1**step, beta_2**step, rate, beta_1, beta_2, epsilon)
-        super()._backend_update_step(gradients, variables, scalars)  # Keras hands its third argument on.
-
-    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: Any) -> None:
-        kept, *scalars = learning_rate
-        if self.weight_decay and self._use_weight_decay(variable):
-            variable.assign(variable * kept, read_value=False)
-        index = self._get_variable_index(variable)
-        handles = (v.handle for v in (variable, self._momentums[index].value, self._velocities[index].value))
-        names = ("var", "m", "v", "beta1_power", "beta2_power", "lr", "beta1", "beta2", "epsilon", "grad")
-        values = (*handles, *scalars, tf.convert_to_tensor(gradient))
-        tf.raw_ops.ResourceApplyAdam(**dict(zip(names, values, strict=True)))
+@keras.saving.register_keras_serializable("pointasnl_tf")
+class SGD(_SettableRate, keras.optimizers.SGD):
+    """`keras.optimizers.SGD`, whose rate a callback can set although it follows one of our schedules."""

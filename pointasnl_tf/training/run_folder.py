@@ -1,8 +1,9 @@
-"""The folder that a training run writes, and carries on from."""
+"""The folder that a training run writes, and resumes from."""
 
 import contextlib
-import importlib.metadata
+import importlib
 import json
+import logging
 import platform
 import shutil
 import zipfile
@@ -15,7 +16,10 @@ import keras
 import tensorflow as tf
 
 from pointasnl_tf.clouds import atomic_path
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.training.reports import write_curves, write_json
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -37,40 +41,47 @@ class RunFolder:
         self._writers: dict[str, tf.summary.SummaryWriter] = {}
 
     @contextlib.contextmanager
-    def claim(self, settings: dict[str, Any], length: dict[str, Any]) -> Iterator[None]:
-        """Takes the folder for a run, unless it is in use or holds one with other `settings`. `length` may differ."""
-        settings = json.loads(json.dumps(settings))
+    def lock(self) -> Iterator[None]:
+        """Takes the folder for a run, unless another has it."""
         with contextlib.ExitStack() as stack:
             if self.is_chief:
                 self.path.mkdir(parents=True, exist_ok=True)
                 try:
                     stack.enter_context(filelock.FileLock(self.path / ".lock", blocking=False))
                 except filelock.Timeout:
-                    raise OSError(f"{self.path} is in use by another run. Stop it, or use another log_dir.") from None
+                    raise OSError(f"{self.path} is in use by another run. Stop it, or use another `log_dir`.") from None
                 for leftover in self.path.glob(".partial-*.keras"):  # Of a run that was killed while it saved.
                     leftover.unlink()
-            if stored := self._stored_record():
-                self._check(stored["settings"], settings)
-            versions = {name: importlib.import_module(name).__version__ for name in _LIBRARIES}
-            versions["python"] = platform.python_version()
-            began_with = stored["began_with"] if stored else versions["pointasnl_tf"]
-            self.record(
-                format_version=FORMAT_VERSION,
-                settings=settings,
-                length=length,
-                versions=versions,
-                began_with=began_with,
-            )
-            if self.is_chief:
                 for name in ("train", "validation"):
                     self._writers[name] = tf.summary.create_file_writer(str(self.path / "tensorboard" / name))
                     stack.callback(self._writers[name].close)
             yield
 
-    def record_of_another_version(self) -> dict[str, Any] | None:
-        """run.json, if there is a run to carry on with that a version with other defaults may have begun."""
-        stored = self._stored_record() if self.latest.exists() else None
-        return stored if stored and stored["began_with"] != importlib.metadata.version("pointasnl-tf") else None
+    def begin(self, data: dict[str, Any], settings: dict[str, Any], length: dict[str, Any]) -> None:
+        """Records a run, unless the folder holds one with other `data` or `settings`. `length` may differ."""
+        data, settings = json.loads(json.dumps([data, settings]))
+        if stored := self.stored_record():
+            if any(_differences(stored["settings"], data)):
+                raise InputError(f"{self.path} holds a run, but the data has changed since. Use another `log_dir`.")
+            self.refuse(list(_differences(stored["settings"], settings)))
+            settings = stored["settings"] | settings
+        versions = {name: importlib.import_module(name).__version__ for name in _LIBRARIES}
+        versions["python"] = platform.python_version()
+        began_with = stored["began_with"] if stored else versions["pointasnl_tf"]
+        self.record(
+            format_version=FORMAT_VERSION,
+            settings=settings | data,
+            length=length,
+            versions=versions,
+            began_with=began_with,
+        )
+
+    def refuse(self, conflicts: list[str]) -> None:
+        if conflicts:
+            raise InputError(
+                f"{self.path} holds a run with other settings: {'; '.join(conflicts)}. "
+                "Repeat its settings to resume it, or use another `log_dir`."
+            )
 
     def record(self, **entries: Any) -> None:
         """Adds to run.json."""
@@ -88,7 +99,7 @@ class RunFolder:
             task.load_weights(self.latest)
         except (zipfile.BadZipFile, KeyError, ValueError) as error:
             cause = str(error).partition("\n")[0]
-            raise ValueError(f"{self.latest} cannot be loaded, so the run cannot carry on: {cause}") from error
+            raise InputError(f"{self.latest} cannot be loaded, so the run cannot resume: {cause}") from error
         return progress
 
     def save(self, task: keras.Model, is_best: bool = False) -> None:
@@ -111,7 +122,7 @@ class RunFolder:
 
     def log(self, line: str) -> None:
         if self.is_chief:
-            print(line, flush=True)
+            logger.info("%s", line)
             with (self.path / "train.log").open("a", encoding="utf-8") as file:
                 print(line, file=file)
 
@@ -126,24 +137,17 @@ class RunFolder:
         if self.is_chief:
             write_curves(history, score, self.path / "curves.png")
 
-    def _stored_record(self) -> dict[str, Any] | None:
+    def stored_record(self) -> dict[str, Any] | None:
+        """run.json, if the folder holds a run."""
         if not (self.latest.exists() or self.best.exists()):
             return None
         try:
             record = json.loads(self._record_path.read_text(encoding="utf-8"))
         except (FileNotFoundError, ValueError):
-            raise ValueError(f"{self.path} holds a model but no readable run.json. Use another log_dir.") from None
+            raise InputError(f"{self.path} holds a model but no readable run.json. Use another `log_dir`.") from None
         if record["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"{self.path} was written by a newer pointasnl-tf. Upgrade to carry on with it.")
-        return {"began_with": record["versions"]["pointasnl_tf"]} | record
-
-    def _check(self, before: dict[str, Any], now: dict[str, Any]) -> None:
-        if conflicts := list(_differences(before, now)):
-            typed = [conflict for conflict in conflicts if conflict.startswith("--")]  # The rest follows from these.
-            raise ValueError(
-                f"{self.path} holds a run with other settings: {'; '.join(typed or conflicts)}. "
-                "Repeat its settings to carry on, or use another log_dir."
-            )
+            raise InputError(f"{self.path} was written by a newer pointasnl-tf. Upgrade to resume it.")
+        return record
 
 
 _LIBRARIES = ("pointasnl_tf", "tensorflow", "keras", "numpy")

@@ -15,31 +15,47 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
     `steps` is a variable, so that a run can fit it to its length or time budget after the step has been traced.
     """
 
-    def __init__(self, learning_rate: float, steps: float) -> None:
+    def __init__(self, learning_rate: float, steps: float, held_rate: float = -1.0) -> None:
         self.learning_rate = learning_rate
         self.initial_steps = steps
         self.steps = tf.Variable(steps, dtype=tf.float64, trainable=False)
+        self.held_rate = tf.Variable(held_rate, dtype=tf.float32, trainable=False)  # Negative while there is none.
+
+    def __call__(self, step: tf.Tensor | int) -> tf.Tensor:
+        return tf.where(self.held_rate < 0, self.rate(step), self.held_rate)
+
+    def rate(self, step: tf.Tensor | int) -> tf.Tensor:
+        raise NotImplementedError
 
     def momentum(self, step: int) -> float:
         raise NotImplementedError
 
+    def hold(self, rate: float) -> None:
+        """Makes this the rate of every step from now on."""
+        self.held_rate.assign(float(rate))
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self.held_rate >= 0)
+
     def get_config(self) -> dict[str, Any]:
-        return {"learning_rate": self.learning_rate, "steps": float(self.steps.numpy())}
+        steps, held_rate = float(self.steps.numpy()), float(self.held_rate.numpy())
+        return {"learning_rate": self.learning_rate, "steps": steps, "held_rate": held_rate}
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class StepDecay(Schedule):
-    """The release's staircase. With s = step // steps:
+    """The original code's staircase. With s = step // steps:
 
     rate = max(learning_rate * factor ** s, 1e-5)
     momentum = min(0.99, 1 - 0.5 ** (s + 1))
     """
 
-    def __init__(self, learning_rate: float, steps: float, factor: float) -> None:
-        super().__init__(learning_rate, steps)
+    def __init__(self, learning_rate: float, steps: float, factor: float, held_rate: float = -1.0) -> None:
+        super().__init__(learning_rate, steps, held_rate)
         self.factor = factor
 
-    def __call__(self, step: tf.Tensor | int) -> tf.Tensor:
+    def rate(self, step: tf.Tensor | int) -> tf.Tensor:
         stage = tf.cast(tf.floor(tf.cast(step, tf.float64) / self.steps), tf.float32)
         return tf.maximum(self.learning_rate * self.factor**stage, min(1e-5, self.learning_rate))
 
@@ -52,19 +68,27 @@ class StepDecay(Schedule):
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class CosineDecay(Schedule):
-    """Half a cosine from `learning_rate` to a hundredth of it over `steps`.
+    """Half a cosine from `learning_rate` to a hundredth of it, between the steps `start` and `steps`.
 
     The momentum is 0.9. In the last 15% of a run the weights hardly move, so it rises to average more batches.
     """
 
-    def __call__(self, step: tf.Tensor | int) -> tf.Tensor:
-        done = tf.cast(tf.minimum(tf.cast(step, tf.float64) / self.steps, 1), tf.float32)
+    def __init__(self, learning_rate: float, steps: float, start: float = 0.0, held_rate: float = -1.0) -> None:
+        super().__init__(learning_rate, steps, held_rate)
+        self.start = tf.Variable(start, dtype=tf.float64, trainable=False)
+
+    def rate(self, step: tf.Tensor | int) -> tf.Tensor:
+        done = tf.cast(tf.minimum((tf.cast(step, tf.float64) - self.start) / (self.steps - self.start), 1), tf.float32)
         return self.learning_rate * (0.01 + 0.99 * (1 + tf.cos(math.pi * done)) / 2)
 
     def momentum(self, step: int) -> float:
-        steps = float(self.steps.numpy())
-        batches = min(max(steps // 25, 10), 50) if step >= 0.85 * steps else 10
+        start = float(self.start.numpy())
+        length = float(self.steps.numpy()) - start
+        batches = min(max(length // 25, 10), 50) if step - start >= 0.85 * length else 10
         return 1 - 1 / batches
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"start": float(self.start.numpy())}
 
 
 class MomentumScheduler(keras.callbacks.Callback):

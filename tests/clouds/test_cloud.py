@@ -46,7 +46,7 @@ def test_a_missing_field_is_named_with_those_found():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({}, "has no labels.*--label_field"),
+        ({}, "has no labels.*`label_field`"),
         ({"label": [0.5] * 4}, "0.5 .* no class id"),
         ({"label": ["a"] * 4}, "text"),
     ],

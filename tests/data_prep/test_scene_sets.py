@@ -57,7 +57,7 @@ def test_scannet_surface_points_follow_the_vertices(make, tmp_path):
 
 def test_scannets_split_lists(make, tmp_path):
     folder = write_scannet(tmp_path / "data", lists=False)
-    with pytest.raises(FileNotFoundError, match=r"scannetv2_train.txt.*github.com/ScanNet.*--split_dir"):
+    with pytest.raises(FileNotFoundError, match=r"scannetv2_train.txt.*github.com/ScanNet.*`split_dir`"):
         make("scannet", folder).load("train")
     splits = make("scannet", folder, split_dir=write_scannet(tmp_path / "other")).splits
     assert splits["train"] + splits["reported"] + splits["test"] == ["scene0000_00", "scene0011_00", "scene0707_00"]
@@ -67,7 +67,7 @@ def test_scannets_split_lists(make, tmp_path):
 @pytest.mark.parametrize(
     ("name", "write", "victim", "origin"),
     [
-        ("s3dis", write_s3dis, "Area_1/office_1/Annotations", "stanford.edu"),
+        ("s3dis", write_s3dis, "Area_1/office_1/Annotations", "ethz.ch"),
         ("scannet", write_scannet, "scans/scene0011_00/scene0011_00_vh_clean_2.labels.ply", "scan-net.org"),
         ("semantic_kitti", write_kitti, "dataset/sequences/08/labels/000001.label", "semantic-kitti.org"),
     ],

@@ -30,7 +30,7 @@ def test_both_layouts_give_the_same_part_ids(tmp_path, normals):
         ("04379243/points_label/test.seg", "1\n2\n", "test.seg has 2 labels for the 60 points"),
         ("04379243/points_label/test.seg", "4\n" * 60, "test.seg has the label 4, but the parts of a table are 1 to 3"),
         ("04379243/points/test.pts", "1 2\n", "test.pts must hold rows of x, y, z"),
-        ("train_test_split/shuffled_val_file_list.json", None, "val_file_list.json is missing.*--split all"),
+        ("train_test_split/shuffled_val_file_list.json", None, "val_file_list.json is missing.*`split=all`"),
         ("train_test_split/shuffled_val_file_list.json", '["shape_data/', "val_file_list.json is no list"),
     ],
 )

@@ -8,8 +8,6 @@ import pytest
 import tensorflow as tf
 
 import pointasnl_tf as pa
-from pointasnl_tf.experiments import kinds
-from pointasnl_tf.experiments.commands import train
 from pointasnl_tf.experiments.flags import Flags
 from pointasnl_tf.experiments.main import main
 from support.c_server import serve
@@ -108,12 +106,8 @@ def arguments(tmp_path_factory):
 
 
 def set_up(arguments):
-    flags = Flags("train")
-    train.define(flags)
-    flags.parse(arguments)
-    setup = kinds.for_data_set(flags.dataset).training(flags)
-    flags.refuse_unread()
-    return setup
+    config = Flags("train", pa.workflows.TrainingConfig).parse(arguments)
+    return pa.workflows.plan_training(**config.values(*config.given))
 
 
 def assert_is_the_row(network, preset, row):
@@ -138,8 +132,8 @@ def test_a_rows_network_has_gradients_for_all_its_weights(arguments, preset, row
 @pytest.mark.parametrize(
     ("preset", "row", "message"),
     [
-        ("pan_scannet", "--local_cell none", "--local_cell would have no effect"),
-        ("pan_scannet", "--attention_after 3,x", "--attention_after takes positive numbers"),
+        ("pan_scannet", "--local_cell none", "`local_cell` would have no effect"),
+        ("pan_scannet", "--attention_after 3,x", "`attention_after` takes whole numbers"),
         ("modelnet40", "--local_cell none --use_nonlocal False", "needs a local cell or a nonlocal one"),
         ("shapenet_part", "--model pointnet2", "cannot label parts"),
     ],

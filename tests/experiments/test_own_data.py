@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import laspy
@@ -7,9 +8,9 @@ import numpy as np
 import pytest
 
 import pointasnl_tf as pa
-from pointasnl_tf.experiments import scene_flags
 from pointasnl_tf.experiments.main import main
 from support.scans import street, write_street
+from support.toy_networks import replace_networks
 from support.toy_scenes import ToySegmenter
 from support.toy_shapes import ToyClassifier, toy_shapes
 
@@ -26,7 +27,7 @@ def run(tmp_path_factory):
     for number in range(3):
         write_street(folder / f"tiles/{number}.laz", number, (20 * number, 0))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(scene_flags.NETWORKS, "pointasnl_compact", ToySegmenter)
+        replace_networks(patch, "scenes", ToySegmenter)
         flags = f"--class_names 6:block --num_point 512 --epoch_sample 320 {QUICK}"
         assert pointasnl(f"train --data {folder}/tiles --log_dir {folder}/run {flags}") == 0
     return folder
@@ -48,7 +49,7 @@ def test_a_bad_file_in_a_folder_is_listed_last(run, tmp_path, capsys):
     (tmp_path / "in/a.laz").write_text("not a scan")
     assert pointasnl(f"predict --model_path {run}/run --input {tmp_path}/in --output {tmp_path}/out") == 1
     assert "a.laz: it does not start with a LAS header" in capsys.readouterr().err.splitlines()[-1]
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.laz"]
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["b.laz"]
 
 
 def test_evaluate(run, tmp_path):
@@ -87,11 +88,11 @@ def test_bad_flags_are_explained(run, tmp_path, capsys, flags, message):
 
 
 def test_a_subfolder_for_each_class_trains_a_classifier(tmp_path, monkeypatch):
-    names = {0: "ball", 7: "=disc", 255: "rod"}
+    names = {0: "train", 7: "=disc", 255: "rod"}
     for number, (points, id_) in enumerate(toy_shapes(45)):
         path = tmp_path / "shapes" / names[id_] / ("test" if number < 9 else "train") / f"{number}.xyz"
         pa.clouds.write(path, pa.clouds.PointCloud(points))
-    monkeypatch.setattr(pa.models, "PointASNLClassifier", ToyClassifier)
+    replace_networks(monkeypatch, "shapes", ToyClassifier)
     data, model = f"{tmp_path}/shapes", f"--model_path {tmp_path}/run"
     flags = "--num_point 32 --norotation --learning_rate 0.05 --max_epoch 3"
     assert pointasnl(f"train --data {data} --log_dir {tmp_path}/run {flags}") == 0
@@ -100,7 +101,7 @@ def test_a_subfolder_for_each_class_trains_a_classifier(tmp_path, monkeypatch):
 
     assert pointasnl(f"predict {model} --input {data} --output {tmp_path}/classes.csv") == 0
     rows = list(csv.DictReader((tmp_path / "classes.csv").read_text().splitlines()))
-    assert len(rows) == 45 and {row["class"] for row in rows} == {"ball", "'=disc", "rod"}
+    assert len(rows) == 45 and {row["class"] for row in rows} == {"train", "'=disc", "rod"}
     assert np.mean([row["file"].startswith(row["class"]) for row in rows]) > 0.9
 
 
@@ -111,20 +112,33 @@ def test_fine_tuning_trains_on_from_another_run(run, tmp_path, capsys):
     assert pa.tasks.load(tmp_path).classes == pa.tasks.load(run / "run").classes
 
 
-def test_a_run_that_an_older_version_began_carries_on_with_that_versions_defaults(run, command, monkeypatch):
-    monkeypatch.setitem(scene_flags.NETWORKS, "pointasnl_compact", ToySegmenter)
+def test_a_resumed_run_keeps_its_task_and_settings_and_refuses_others(run, command):
     train = f"train --data {run}/tiles --log_dir old --num_point 512"
-    command(f"{train} --recipe modern --batch_size 8 --epoch_sample 16 --max_epoch 1")
-    # As 0.1.0 recorded it, when those were its defaults.
-    record = json.loads(Path("old/run.json").read_text())
-    del record["began_with"]
-    record["versions"]["pointasnl_tf"] = "0.1.0"
-    record["settings"] |= dict.fromkeys(["--recipe", "--batch_size", "--epoch_sample"])
-    Path("old/run.json").write_text(json.dumps(record))
+    with pytest.MonkeyPatch.context() as patch:  # Afterwards the default network is another.
+        replace_networks(patch, "scenes", ToySegmenter)
+        command(f"{train} --recipe modern --batch_size 8 --epoch_sample 16 --max_epoch 1 --label_map 7-8:6")
 
     assert "Trained 2 steps" in command(train)
-    assert "Carrying on from step 2" in command(f"{train} --max_epoch 2")
+    assert "Resuming from step 2" in command(f"{train} --max_epoch 2 --label_map 7:6,8:6")
     assert "--num_point was 512 and is now 256" in command(f"{train} --num_point 256", status=1)
+    assert "--seed was 0 and is now 1" in command(f"{train} --seed 1", status=1)
     task = pa.tasks.plan_training(run / "tiles", make_network=ToySegmenter).run("old", epochs=3)
-    assert (task.recipe.name, task.recipe.batch_size) == ("modern", 8)
+    assert (type(task.network), task.recipe.name, task.recipe.batch_size) == (ToySegmenter, "modern", 8)
     assert pa.tasks.load("old/latest_model.keras").provenance.progress["step"] == 6
+
+
+@pytest.mark.parametrize("change", ["points", "labels"])
+def test_a_run_is_not_resumed_on_other_data_of_as_many_files(run, command, change):
+    shutil.copytree(run, "copy")
+    train = "train --data copy/tiles --log_dir copy/run"
+    assert "Resuming" in command(train)
+    labels = {"classification": street(seed=1).labels[::-1]} if change == "labels" else {}
+    write_street(Path("copy/tiles/1.laz"), 7 if change == "points" else 1, (20, 0), **labels)
+    assert "the data has changed" in command(train, status=1)
+
+
+def test_evaluate_says_when_it_scores_training_data(run, command):
+    shutil.copytree(run / "tiles", "renamed")
+    write_street(Path("renamed/new.laz"), 9)
+    assert "trained or chosen on 2 of these" in command(f"evaluate --model_path {run}/run --data renamed")
+    assert "too high" not in command(f"evaluate --model_path {run}/run --data renamed --split validation")

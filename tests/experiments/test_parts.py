@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pointasnl_tf as pa
-from pointasnl_tf.experiments.kinds import parts
+from support.toy_networks import replace_networks
 from support.toy_parts import ToyPartSegmenter, write_shapenet_part
 
 DATA = "--data data --prepared_dir prepared"
@@ -15,8 +15,7 @@ SHORT = f"{DATA} --num_point 32 --batch_size 2 --log_dir run"
 
 @pytest.fixture
 def pointasnl(command, monkeypatch):
-    for name in parts.NETWORKS:
-        monkeypatch.setitem(parts.NETWORKS, name, ToyPartSegmenter)
+    replace_networks(monkeypatch, "parts", ToyPartSegmenter)
     return command
 
 
@@ -28,7 +27,7 @@ def test_train_vote_over_checkpoints_and_predict(pointasnl):
     snapshots = sorted(map(str, Path("run").glob("epoch_*")))
     assert snapshots == ["run/epoch_2.keras", "run/epoch_4.keras"]
 
-    assert "flatters" not in pointasnl(f"evaluate --model_path {','.join(snapshots)} {DATA}")
+    assert "too high" not in pointasnl(f"evaluate --model_path {','.join(snapshots)} {DATA}")
     report, voter = (
         json.loads(Path("dump/metrics.json").read_text()),
         pa.tasks.ensemble(list(map(pa.tasks.load, snapshots))),
@@ -41,6 +40,12 @@ def test_train_vote_over_checkpoints_and_predict(pointasnl):
     assert "--category is required" in pointasnl(predict, 1)
     pointasnl(f"{predict} --category Table")
     assert set(pa.clouds.read("labelled/test.ply")["prediction"]) <= {47, 48, 49}
+
+    table = pa.data_prep.load("shapenet_part", "data", "test", "prepared")[1]
+    pa.clouds.write("own/table.ply", table[0])
+    pointasnl("evaluate --model_path run --data own --category table")
+    expected = pa.tasks.load("run").score([table]).instance_mean_iou
+    assert json.loads(Path("dump/metrics.json").read_text())["instance_mean_iou"] == expected
 
 
 def test_a_folder_without_lists_is_taken_whole_only_when_asked(pointasnl):

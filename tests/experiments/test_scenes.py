@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import pointasnl_tf as pa
-from pointasnl_tf.experiments import scene_flags
-from pointasnl_tf.experiments.commands import demo
 from pointasnl_tf.experiments.main import main
 from pointasnl_tf.pipelines import Blocks, GridCrops
+from pointasnl_tf.workflows import demonstration
 from support.scene_sets import write_kitti, write_s3dis, write_scannet
+from support.toy_networks import replace_networks
 from support.toy_scenes import ToySegmenter
 
 SHORT = "--max_epoch 1 --epoch_sample 8 --num_point 128 --log_dir run"
@@ -20,8 +20,7 @@ SHORT = "--max_epoch 1 --epoch_sample 8 --num_point 128 --log_dir run"
 @pytest.fixture
 def pointasnl(command, monkeypatch):
     """Runs a command on the folder `data`."""
-    for name in scene_flags.NETWORKS:
-        monkeypatch.setitem(scene_flags.NETWORKS, name, ToySegmenter)
+    replace_networks(monkeypatch, "scenes", ToySegmenter)
     return lambda line, status=0: command(f"{line} --data data --prepared_dir prepared", status)
 
 
@@ -63,7 +62,7 @@ def test_a_kitti_submission_holds_raw_ids_in_point_order(pointasnl):
     written = np.fromfile("dump/submission/sequences/11/predictions/000001.label", "<u4")
     np.testing.assert_array_equal(written, pa.tasks.load("run").label(scan))
     assert written.min() >= 10
-    assert "chosen on 2 of these 2 scenes" in pointasnl("evaluate --model_path run --test_area 8")
+    assert "chosen on 2 of these" in pointasnl("evaluate --model_path run --test_area 8")
 
 
 def test_a_release_checkpoint_never_answers_unlabelled(pointasnl, monkeypatch):
@@ -94,7 +93,7 @@ def test_six_fold_pools_the_areas(pointasnl):
     ("flags", "message"),
     [
         ("--test_area 3", "No test scene matches 'Area_3'"),
-        ("--test_area five", "--test_area takes numbers"),
+        ("--test_area five", "--test_area takes whole numbers"),
         ("--test_area 1,5", "no scene left for the train split"),
         ("--val_scenes Area_5", "which is to be scored"),
         ("--model pointasnl_cls", "cannot label scenes"),
@@ -109,7 +108,7 @@ def test_bad_flags_are_refused(pointasnl, flags, message):
 
 def test_the_demo_leaves_a_model_scores_and_a_picture(tmp_path, monkeypatch):
     monkeypatch.setattr(pa.models, "CompactPointASNLSegmenter", ToySegmenter)
-    monkeypatch.setattr(demo, "TRAINING_ROOMS", [1])
+    monkeypatch.setattr(demonstration, "TRAINING_ROOMS", [1])
     assert main(["demo", "--log_dir", str(tmp_path), "--max_minutes", "0.02"]) == 0
     room = pa.clouds.read(tmp_path / "room.ply")
     np.testing.assert_array_equal(pa.tasks.load(tmp_path).label(room), room["prediction"])

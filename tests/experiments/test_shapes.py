@@ -6,6 +6,7 @@ import pytest
 
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.main import main
+from support.toy_networks import replace_networks
 from support.toy_shapes import ToyClassifier, write_modelnet_hdf5
 
 NAMES = pa.data_prep.BUILDERS["modelnet10"].classes.names
@@ -16,7 +17,7 @@ def pointasnl(tmp_path, monkeypatch, capsys):
     """Runs a command on a generated set without normals, and returns its status and output."""
     write_modelnet_hdf5(tmp_path / "data", NAMES, normals=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pa.models, "PointASNLClassifier", ToyClassifier)
+    replace_networks(monkeypatch, "shapes", ToyClassifier)
 
     def run(line):
         status = main([*line.split(), "--data", "data", "--prepared_dir", "prepared"])
@@ -25,13 +26,13 @@ def pointasnl(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_prepare_train_carry_on_and_evaluate(pointasnl, tmp_path):
+def test_prepare_train_resume_and_evaluate(pointasnl, tmp_path):
     assert "20 train, 20 test" in pointasnl("prepare --preset modelnet10 --num_point 32")[1]
 
     train = "train --preset modelnet10 --num_point 32 --normal False --rotation --batch_size 4 --log_dir run"
     status, output = pointasnl(f"{train} --max_epoch 1")
     assert (status, "Preparing" in output, "will be the last epoch" in output) == (0, False, True)
-    assert "Carrying on from step 5" in pointasnl(f"{train} --max_epoch 2")[1]
+    assert "Resuming from step 5" in pointasnl(f"{train} --max_epoch 2")[1]
     assert "--batch_size was 4 and is now 5" in pointasnl(f"{train} --max_epoch 3 --batch_size 5")[1]
 
     status, output = pointasnl(
@@ -57,9 +58,9 @@ def test_validation_is_held_out_of_the_training_split(pointasnl, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("train --preset modelnet10", "no normals. Add --normal False"),
+        ("train --preset modelnet10", "no normals. A model for it must be trained with --normal False"),
         ("train --preset modelnet10 --nonormal --recipe modern --decay_rate 0.5", "--decay_rate would have no effect"),
-        ("train --preset modelnet10 --model pointasnl_sem_seg", "Use pointasnl_cls"),
+        ("train --preset modelnet10 --model pointasnl_sem_seg", "Use one of: pointasnl_cls"),
         ("train --preset modelnet10 --gpu 99", "--gpu names GPU 99"),
         ("evaluate --model_path nowhere.keras", "nowhere.keras"),
         ("evaluate", "--model_path is required"),

@@ -32,7 +32,7 @@ def test_point_conv_starts_with_the_releases_fans():
     assert np.abs(cell.project.kernel).max() == pytest.approx(np.sqrt(6 / (32 * 64 + 128 * 64)), rel=1e-3)
 
 
-def test_dropout_carries_on_from_its_saved_step(tmp_path):
+def test_dropout_resumes_from_its_saved_step(tmp_path):
     model = keras.Sequential([keras.Input((50,)), layers.Dropout(0.5)])
     ones = np.ones((2, 50))
     first = model(ones, training=True)

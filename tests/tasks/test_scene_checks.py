@@ -40,14 +40,14 @@ def test_a_file_that_states_feet_is_converted(task, tmp_path, caplog):
 )
 def test_a_scale_that_is_plainly_off_is_refused_until_stated(task, tmp_path, factor, unit):
     pa.clouds.write(tmp_path / "a.ply", moved(LOCAL * factor))
-    with pytest.raises(ValueError, match=r"a\.ply is not at the model's scale.*--unit"):
+    with pytest.raises(ValueError, match=r"a\.ply is not at the model's scale.*`unit`"):
         task.label(tmp_path / "a.ply")
     assert (task.label(pa.clouds.read(tmp_path / "a.ply", unit=unit)) == task.label(STREET)).mean() > 0.97
 
 
 def test_doubtful_scales_and_ranges_are_pointed_out(task, caplog):
     task.label(moved(LOCAL / 0.3048).with_fields(intensity=STREET["intensity"] / 1000))
-    assert "apart" in caplog.text and "--unit" in caplog.text
+    assert "apart" in caplog.text and "`unit`" in caplog.text
     assert "intensity runs from" in caplog.text
 
 
@@ -55,7 +55,7 @@ def test_a_real_file_in_degrees(task, real_data):
     cloud = pa.clouds.read(real_data / "formats/las/epsg_4326.las")
     assert set(task.label(cloud)) <= {2, 6}
     cloud.unit = None
-    with pytest.raises(ValueError, match="--unit"):
+    with pytest.raises(ValueError, match="`unit`"):
         task.label(cloud)
 
 

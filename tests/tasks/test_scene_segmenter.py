@@ -156,7 +156,7 @@ def test_from_clouds_fit_save_and_load(tmp_path):
     encoding = Encoding(tuple(Feature(name, 0.5, 2) for name in pa.clouds.COLOR), height=True)
     cropping = dataclasses.replace(GRID, upright=True)
     task = pa.tasks.SceneSegmenter.from_clouds(
-        data, network=ToySegmenter(4, 4), classes=CLASSES, recipe=recipe, encoding=encoding, cropping=cropping
+        data, make_network=ToySegmenter, classes=CLASSES, recipe=recipe, encoding=encoding, cropping=cropping
     )
     np.testing.assert_allclose(task.class_weights, np.cbrt([1, 0.5 / 0.3, 0.5 / 0.15]), rtol=0.03)
     task.compile()

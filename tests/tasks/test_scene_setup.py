@@ -41,12 +41,12 @@ def test_merged_and_named_classes_and_their_weights(capsys):
     ("cloud", "settings", "message"),
     [
         (relabeled([1]), {}, "two classes or more"),
-        (relabeled(range(2000)), {}, "2,000 different values.*--label_field"),
+        (relabeled(range(2000)), {}, "2,000 different values.*`label_field`"),
         (STREET, {"class_names": ["one"]}, "1 names for the 2 classes"),
         (STREET, {"label_map": {2: 3, 3: 6}}, "also merges away"),
         (STREET, {"features": ["label"]}, "cannot be a feature"),
         (STREET, {"features": ["rgb"]}, "no field 'red'; its fields are: intensity, label"),
-        (PointCloud(STREET.xyz * (1e-5, 1e-5, 100), STREET.fields), {}, "degrees.*--unit"),
+        (PointCloud(STREET.xyz * (1e-5, 1e-5, 100), STREET.fields), {}, "degrees.*`unit`"),
     ],
 )
 def test_refusals(cloud, settings, message):
@@ -98,7 +98,7 @@ def test_the_cell_follows_the_size_of_things_and_not_the_density_or_a_stray():
 def test_labels_as_fine_as_the_points_keep_every_point_without_shrinking_what_the_network_sees():
     x, y = np.mgrid[:150, :150].reshape(2, -1)
     task = set_up(PointCloud(np.column_stack([x, y, 0 * x]) * 0.2, {"label": (x + y) % 2}))
-    spacing = task.provenance.settings["spacing"]
+    spacing = task.provenance.spacing
     assert task.cropping.cell_size == pytest.approx(spacing / 2, rel=0.05) and task.cropping.cell_size < 0.2
     assert spacing * task.encoding.scale == pytest.approx(0.04)
 
@@ -128,3 +128,24 @@ def test_a_room_a_sweep_and_a_tile_get_their_own_cells(real_data, capsys, patter
 def test_a_partly_labelled_file_with_class_colours(real_data):
     task = set_up(real_data / "formats/ply/b9_training.ply")
     assert (task.classes.ids, task.features) == ((0, 1, 2), ())
+
+
+@pytest.mark.parametrize(
+    ("point_format", "settings", "ids", "key_points"),
+    [
+        (3, {}, (2, 6, 19), 2),
+        (3, {"ignore_labels": [0, 19]}, (2, 6), 2),
+        (3, {"label_map": {2: 1}}, (1, 6, 19), 1),
+        (3, {"ignore_labels": []}, (2, 6, 8, 12, 19), 8),
+        (3, {"class_names": {8: "chair"}}, (2, 6, 8, 19), 8),
+        (3, {"class_names": list("abcde")}, (2, 6, 8, 12, 19), 8),
+        (6, {}, (2, 6, 8, 12, 19), 8),
+    ],
+)
+def test_overlap_and_key_points_of_legacy_las_are_no_objects(tmp_path, point_format, settings, ids, key_points):
+    path = write_las(
+        tmp_path / "a.las", STREET.xyz, point_format, classification=np.resize([2, 6, 8, 12, 19], len(STREET))
+    )
+    classes = set_up(path, **settings).classes
+    assert (classes.ids, classes.ids_at(classes.indices(np.array([8])))[0]) == (ids, key_points)
+    assert settings or classes.names[-1] == "overhead structure"

@@ -15,11 +15,11 @@ def test_an_ensemble_averages_probabilities_and_can_be_saved(tmp_path):
 
 def test_segmenters_vote_on_the_same_crops():
     members = [toy_segmenter(seed=seed) for seed in range(2)]
-    members[1].provenance.settings["seen"] = ["office_1"]
+    members[1].provenance.seen = ["office_1"]
     voter, inputs = pa.tasks.ensemble(members), np.random.default_rng(0).normal(size=(2, 9, 6)).astype(np.float32)
     odds = np.exp([member(inputs) for member in members])
     np.testing.assert_allclose(np.exp(voter(inputs)), (odds / odds.sum(axis=-1, keepdims=True)).mean(axis=0), atol=1e-6)
-    assert voter.provenance.settings["seen"] == ["office_1"]
+    assert voter.provenance.seen == ["office_1"]
     assert set(voter.label(toy_scene(300))) <= set(voter.classes.ids)
 
 

@@ -39,7 +39,7 @@ def test_replicas_match_one_device(tmp_path, one_device, workers):
     assert (tmp_path / "train.log").read_text().count("Trained") == 1
 
 
-def test_a_job_carries_on_after_a_worker_is_killed(tmp_path, one_device):
+def test_a_job_resumes_after_a_worker_is_killed(tmp_path, one_device):
     with started(*[(train, tmp_path, place, RECIPE, EPOCHS) for place in cluster(2)]) as (chief, other):
         while not (tmp_path / "best_model.keras").exists():
             assert chief.is_alive()
@@ -48,7 +48,7 @@ def test_a_job_carries_on_after_a_worker_is_killed(tmp_path, one_device):
         chief.join(600)
         assert chief.exitcode not in (0, None)
     finish(*[(train, tmp_path, place, RECIPE, EPOCHS) for place in cluster(2)])
-    assert "Carrying on" in (tmp_path / "train.log").read_text()
+    assert "Resuming" in (tmp_path / "train.log").read_text()
     assert_same_weights(outcome(tmp_path)[0], one_device[0])
 
 

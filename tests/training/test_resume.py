@@ -37,7 +37,7 @@ def test_a_run_that_is_killed_again_and_again_ends_bit_for_bit_like_an_unbroken_
                 wait_for(lambda: any(broken.glob(".partial-*.keras")), process)
     finish((train, broken, "one device", RECIPE, 5))
 
-    assert (broken / "train.log").read_text().count("Carrying on") == 4
+    assert (broken / "train.log").read_text().count("Resuming") == 4
     assert not list(broken.glob(".partial-*.keras"))
     for name in ("latest_model.keras", "best_model.keras"):
         for resumed, unbroken in zip(state(broken / name), state(whole / name), strict=True):

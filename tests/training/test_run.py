@@ -61,7 +61,7 @@ def test_a_signal_saves_within_the_epoch(tmp_path, number):
     assert saved_step(tmp_path / "latest_model.keras") == 2
 
 
-def test_a_run_that_was_stopped_in_validation_scores_that_epoch_when_it_carries_on(tmp_path):
+def test_a_run_that_was_stopped_in_validation_scores_that_epoch_when_it_resumes(tmp_path):
     task = toy_task()
     task.score = lambda data: os.kill(os.getpid(), signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):

@@ -25,7 +25,7 @@ def from_array(array: np.ndarray, columns: Sequence[str] | None = None) -> Point
     if array.dtype.names and array.ndim == 1:
         named = record_columns(array)
     elif array.ndim == 1:
-        raise InputError("it has one value a row, so it is no cloud; if these are labels, give --label_suffix")
+        raise InputError("it has one value a row, so it is no cloud; if these are labels, give `label_suffix`")
     elif array.ndim != 2 or array.dtype.kind not in "iuf":
         raise InputError(f"a cloud is an array of numbers of shape (N, 3 or more), not {array.dtype} {array.shape}")
     else:

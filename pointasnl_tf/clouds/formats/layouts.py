@@ -10,7 +10,7 @@ from pointasnl_tf.errors import InputError
 _MAX_CLASSES = 64
 _SAMPLE_ROWS = 50_000
 
-# What may follow x, y and z. A table is read without --columns only if its values fit exactly one of these.
+# What may follow x, y and z. A table is read without `columns` only if its values fit exactly one of these.
 _LAYOUTS = [
     (*measured, *label)
     for measured in (
@@ -35,19 +35,19 @@ def name_columns(values: Sequence[np.ndarray], columns: Sequence[str] | None) ->
     if len(names) == len(values) + 1 and "label" in names:
         names.remove("label")
     if len(names) != len(values):
-        raise InputError(f"it has {len(values)} columns, but --columns names {len(names)}: {','.join(names)}")
+        raise InputError(f"it has {len(values)} columns, but `columns` names {len(names)}: {','.join(names)}")
     names = [f"column_{index + 1}" if name in ("_", "") else name for index, name in enumerate(names)]
     if len(set(names)) < len(names):
-        raise InputError(f"--columns gives one name to two columns: {','.join(names)}")
+        raise InputError(f"`columns` gives one name to two columns: {','.join(names)}")
     return dict(zip(names, values, strict=True))
 
 
 def _guess(values: Sequence[np.ndarray]) -> tuple[str, ...]:
     if len(values) < 3:
-        raise InputError(f"it has {len(values)} of the 3 columns of a cloud; if these are labels, give --label_suffix")
+        raise InputError(f"it has {len(values)} of the 3 columns of a cloud; if these are labels, give `label_suffix`")
     for number, column in enumerate(values, start=1):
         if column.dtype == object:
-            raise InputError(f"column {number} holds {first_text(column)}; if it should hold text, give --columns")
+            raise InputError(f"column {number} holds {first_text(column)}; if it should hold text, give `columns`")
     fitting = []
     if not _starts_with_row_numbers(values):
         rows = np.random.default_rng(0).integers(len(values[0]), size=_SAMPLE_ROWS)
@@ -57,7 +57,7 @@ def _guess(values: Sequence[np.ndarray]) -> tuple[str, ...]:
     if len(fitting) == 1:
         return ("x", "y", "z", *expand_names(fitting[0]))
     examples = [expand_names(layout) for layout in fitting] or [("_",) * (len(values) - 3)]
-    flags = " or ".join(f"--columns {','.join(('x', 'y', 'z', *example))}" for example in examples)
+    flags = " or ".join(f"`columns={','.join(('x', 'y', 'z', *example))}`" for example in examples)
     raise InputError(f"its {len(values)} columns have no names, and their meaning is unclear. Name them, as in {flags}")
 
 

@@ -27,7 +27,7 @@ def read(path: Path, columns: Sequence[str] | None) -> list[PointCloud]:
     widths = [len(names), len(names) - 1] if "label" in names else [len(names)]  # Labels may be absent.
     widths = [width for width in widths if size % (4 * width) == 0]
     if not widths or (not columns and names == _KITTI and not _is_kitti(values)):
-        raise InputError(f"it is cut off, or its rows are not float32 {','.join(names)}; name others with --columns")
+        raise InputError(f"it is cut off, or its rows are not float32 {','.join(names)}; name others with `columns`")
     width = max(widths, key=lambda each: _contrast(values, each)) if len(widths) > 1 else widths[0]
     return [from_columns(name_columns(list(values.reshape(-1, width).T), names))]
 

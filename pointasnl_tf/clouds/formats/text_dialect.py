@@ -79,7 +79,7 @@ def sniff(lines: list[str], columns: tuple[str, ...]) -> Dialect:
         if dialect.fits(row) or _holds_numbers(row) or (header is not None and not is_units):
             return Dialect(delimiter, decimal, width, axes, index, header, bool(counts) and counts[0] < index)
         if header is None and not columns and len(row) == width and _holds_numbers(rows.get(index + 1, [])):
-            raise InputError(f"its header has no x, y and z: {', '.join(row):.200}. Name the columns with --columns")
+            raise InputError(f"its header has no x, y and z: {', '.join(row):.200}. Name the columns with `columns`")
     return Dialect(delimiter, decimal, width, axes, len(lines), header, bool(counts))
 
 

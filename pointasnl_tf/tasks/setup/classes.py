@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.setup.survey import Survey, total_counts
 
@@ -26,7 +27,13 @@ _LAS_NAMES = {
     16: "wire connector",
     17: "bridge deck",
     18: "high noise",
+    19: "overhead structure",
+    20: "ignored ground",
+    21: "snow",
+    22: "temporal exclusion",
 }
+_GROUND, _KEY_POINT, _OVERLAP = 2, 8, 12  # The last two have these meanings only in the formats before LAS 1.4.
+_SLIVER_SHARE = 0.05
 
 
 def class_table(
@@ -35,22 +42,33 @@ def class_table(
     label_map: Mapping[int, int] | None = None,
     class_names: Sequence[str] | Mapping[int, str] | None = None,
 ) -> ClassTable:
-    """Every id that occurs is a class, except negative ones and `ignore_labels`, by default LAS's class 0."""
+    """Every id that occurs is a class, except negative ones and `ignore_labels`, by default LAS's class 0.
+
+    In legacy LAS, overlap is unlabelled too and key points are ground, unless the other arguments speak of them.
+    """
     is_las = any(each.has_las_classes for each in surveys)
     ignored = set(({0} if is_las else ()) if ignore_labels is None else ignore_labels)
     label_map = dict(label_map or {})
     if chained := [old for old, new in label_map.items() if label_map.get(new, new) != new]:
-        raise ValueError(f"--label_map merges {chained[0]} into {label_map[chained[0]]}, which it also merges away.")
+        raise InputError(f"`label_map` merges {chained[0]} into {label_map[chained[0]]}, which it also merges away.")
     found = total_counts(surveys)
     if ignore_labels is None:
         ignored -= label_map.keys()
+    if any(each.has_legacy_classes for each in surveys) and (ignore_labels is None or len(ignore_labels)):
+        unclaimed = {_KEY_POINT, _OVERLAP} & found.keys() - ignored - {*label_map, *label_map.values()}
+        if isinstance(class_names, Mapping):
+            unclaimed -= class_names.keys()
+        elif class_names and len(class_names) == len({label_map.get(id_, id_) for id_ in found.keys() - ignored}):
+            unclaimed = set()
+        ignored |= unclaimed & {_OVERLAP}
+        label_map |= dict.fromkeys(unclaimed & {_KEY_POINT}, label_map.get(_GROUND, _GROUND))
     merged = {label_map.get(id_, id_) for id_ in found if id_ not in ignored}
     ids = sorted(id_ for id_ in merged if id_ >= 0 and id_ not in ignored)
     if len(ids) < 2:
-        raise ValueError(
+        raise InputError(
             f"Training needs two classes or more, but {surveys[0].label_field!r} holds only the ids "
             f"{_listed(found)}, with these unlabelled: {_listed(id_ for id_ in found if id_ < 0 or id_ in ignored)}. "
-            "See --label_field, --label_suffix and --ignore_labels."
+            "See `label_field`, `label_suffix` and `ignore_labels`."
         )
     names = (_LAS_NAMES if is_las else {}) | _given_names(class_names, ids)
     aliases = [(old, new) for old, new in label_map.items() if old != new and new in ids and old not in ignored]
@@ -65,17 +83,25 @@ def class_counts(surveys: Sequence[Survey], classes: ClassTable) -> np.ndarray:
     return counts[:, :-1]
 
 
+def is_sliver(counts: np.ndarray) -> np.ndarray:
+    """Which rows of `class_counts` are far smaller than the cloud that a typical labelled point lies in."""
+    sizes = counts.sum(axis=1)
+    ordered = np.sort(sizes)
+    typical = ordered[np.searchsorted(np.cumsum(ordered), sizes.sum() / 2)]
+    return sizes <= _SLIVER_SHARE * typical
+
+
 def describe_classes(surveys: Sequence[Survey], classes: ClassTable, weights: Sequence[float] | None) -> str:
     found, counts = total_counts(surveys), class_counts(surveys, classes).sum(axis=0)
-    fields = ", ".join(sorted({each.label_field for each in surveys}))
     width = max(map(len, ["class", *classes.names]))
     lines = [
-        f"Labels:     {fields}, in {len(surveys):,} training clouds of {found.total():,} points",
+        f"Labels:     {surveys[0].label_field}, in {len(surveys):,} training clouds of {found.total():,} points",
         f"            {'id':>5}  {'class':<{width}} {'points':>13} {'weight':>7}",
     ]
     for id_, name, count, weight in zip(classes.ids, classes.names, counts, weights or [1] * len(classes), strict=True):
         merged = [alias for alias, target in classes.aliases if target == id_]
-        note = f"  with {_listed(merged)}" * bool(merged) + "  not in the training data, so never learned" * (not count)
+        note = f"  with {_listed(merged)}" if merged else ""
+        note += "" if count else "  not in the training data, so never learned"
         lines.append(f"            {id_:>5}  {name:<{width}} {count:13,} {weight:7.2f}{note}")
     if ignored := [id_ for id_ in found if classes.indices(np.array([id_]))[0] < 0]:
         lines.append(f"            Unlabelled: {_listed(ignored)} ({sum(found[id_] for id_ in ignored):,} points)")
@@ -86,8 +112,8 @@ def _given_names(names: Sequence[str] | Mapping[int, str] | None, ids: list[int]
     if names is None or isinstance(names, Mapping):
         return dict(names or {})
     if len(names) != len(ids):
-        raise ValueError(
-            f"--class_names gives {len(names)} names for the {len(ids)} classes {_listed(ids)}. "
+        raise InputError(
+            f"`class_names` gives {len(names)} names for the {len(ids)} classes {_listed(ids)}. "
             f"Give one for each, or pair them with ids as in {ids[0]}:name."
         )
     return dict(zip(ids, names, strict=True))

@@ -1,23 +1,25 @@
 """Which fields become features, and how they are scaled."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 
 from pointasnl_tf.clouds import COLOR, PointCloud, expand_names
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Feature
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.setup.survey import Survey
+
+logger = logging.getLogger(__name__)
 
 # Only what a sensor measures is taken unasked. Any other field, such as GPS time, the point source or a user's own
 # scalar, may give away the place or the label.
 MEASURED = (COLOR, ("nir",), ("intensity",), ("return_number",), ("number_of_returns",))
 
 
-def choose_features(
-    surveys: Sequence[Survey], samples: Sequence[PointCloud], classes: ClassTable
-) -> tuple[list[str], list[str]]:
-    """The names to use, and for each measured field that is left out, why."""
+def choose_features(surveys: Sequence[Survey], samples: Sequence[PointCloud], classes: ClassTable) -> list[str]:
+    """The names to use. It says why a measured field is left out."""
     chosen: list[str] = []
     notes = []
     for group in MEASURED:
@@ -35,7 +37,9 @@ def choose_features(
             notes.append(f"{title} gives away the labels of {leaking[0].name}")
         else:
             chosen += group
-    return chosen, notes
+    for note in notes:
+        logger.info("Left out:   %s.", note)
+    return chosen
 
 
 def named_features(names: Sequence[str], surveys: Sequence[Survey]) -> list[str]:
@@ -44,9 +48,9 @@ def named_features(names: Sequence[str], surveys: Sequence[Survey]) -> list[str]
     for each in surveys:
         for name in chosen:
             if name == each.label_field:
-                raise ValueError(f"{name!r} holds the labels, so it cannot be a feature.")
+                raise InputError(f"{name!r} holds the labels, so it cannot be a feature.")
             if name not in each.fields:
-                raise ValueError(f"{each.name} has no field {name!r}; its fields are: {', '.join(each.fields)}")
+                raise InputError(f"{each.name} has no field {name!r}; its fields are: {', '.join(each.fields)}")
     return chosen
 
 

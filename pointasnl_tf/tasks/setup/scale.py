@@ -1,6 +1,7 @@
 """The cell size that suits a labelled cloud."""
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def nearest_first(xyz: np.ndarray, is_labeled: np.ndarray) -> np.ndarray:
     """The finite rows, by their horizontal distance from a labelled point amid the others."""
     is_finite = np.isfinite(xyz).all(axis=1)
     candidates = np.flatnonzero(is_finite & is_labeled if (is_finite & is_labeled).any() else is_finite)
-    flat = xyz[candidates[:: -(-len(candidates) // 10_000)], :2]
+    flat = xyz[candidates[:: math.ceil(len(candidates) / 10_000)], :2]
     x, y = flat[np.abs(flat - np.median(flat, axis=0)).sum(axis=1).argmin()]
     distances = np.maximum(np.abs(xyz[:, 0] - x), np.abs(xyz[:, 1] - y)).astype(np.float32)
     return np.argsort(np.where(is_finite, distances, np.inf))[: np.count_nonzero(is_finite)]

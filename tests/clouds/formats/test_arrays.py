@@ -69,5 +69,5 @@ def test_kitti_finds_its_labels_and_refuses_other_widths(tmp_path):
     cloud = clouds.read(scan)
     assert (cloud.labels.tolist(), cloud["intensity"].tolist()) == ([10, 252], [0.5, 0])
     np.tile(np.array([-1, -2, -3, 9, 0], "<f4"), 4).tofile(scan)
-    with pytest.raises(ValueError, match="--columns"):
+    with pytest.raises(ValueError, match="`columns`"):
         clouds.read(scan)

@@ -21,7 +21,7 @@ def write_bin(path, *columns):
     [(XYZ,), (FRACTIONS,), (XYZ, FRACTIONS), (XYZ, FRACTIONS[:, 0], CLASSES), (XYZ, FRACTIONS, FRACTIONS[:, :2])],
 )
 def test_other_floats_are_not_taken_for_kitti(tmp_path, columns):
-    with pytest.raises(ValueError, match="--columns"):
+    with pytest.raises(ValueError, match="`columns"):
         clouds.read(write_bin(tmp_path / "a.bin", *columns))
 
 
@@ -49,7 +49,7 @@ def test_kitti_nuscenes_and_named_floats(tmp_path):
 )
 def test_a_class_or_a_point_number_is_not_taken_for_a_measurement(tmp_path, columns):
     np.save(tmp_path / "a.npy", np.column_stack(columns))
-    with pytest.raises(ValueError, match="--columns"):
+    with pytest.raises(ValueError, match="`columns"):
         clouds.read(tmp_path / "a.npy")
 
 

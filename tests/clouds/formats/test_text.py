@@ -66,10 +66,10 @@ def test_the_same_cloud_however_it_was_saved(tmp_path, name):
         (PLAIN.replace(",", ";").replace("700003", "700,003"), "line 4 has '700,003'.*decimal mark"),
         (PLAIN.replace(".", ","), "line 4 has 5 values"),
         ("5\n" + ROWS, "claims 5 points"),
-        ("a,b,c,d\n" + ROWS, "no x, y and z: a, b, c, d.*--columns"),
+        ("a,b,c,d\n" + ROWS, "no x, y and z: a, b, c, d.*`columns`"),
         ("x,y,z,z\n" + ROWS, "two columns 'z'"),
         ("x,y,z\n", "no rows of numbers"),
-        ("".join(f"{n},{row[:-2]}\n" for n, row in enumerate(ROWS.split())), "--columns"),
+        ("".join(f"{n},{row[:-2]}\n" for n, row in enumerate(ROWS.split())), "`columns="),
         (bytes(range(256)) * 9, ""),
     ],
 )
@@ -92,7 +92,7 @@ def test_columns_without_names_are_known_by_their_values(tmp_path, names):
 
 def test_ambiguous_columns_must_be_named(tmp_path):
     np.savetxt(tmp_path / "a.txt", np.random.default_rng(0).integers(0, 256, (300, 7)))
-    with pytest.raises(ValueError, match="--columns x,y,z,intensity,red,green,blue or --columns x,y,z,red,green"):
+    with pytest.raises(ValueError, match="`columns=x,y,z,intensity,red,green,blue` or `columns=x,y,z,red,green"):
         clouds.read(tmp_path / "a.txt")
     cloud = clouds.read(tmp_path / "a.txt", columns=["x", "y", "z", "_", "rgb", "label"])
     assert list(cloud.fields) == ["column_4", "red", "green", "blue"]

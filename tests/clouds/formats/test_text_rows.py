@@ -133,7 +133,7 @@ def test_a_random_table_keeps_every_row_and_cell_or_raises(
     try:
         cloud = read(folder, text.getvalue().encode(encoding), "a.txt")
     except ValueError as error:
-        assert not is_standard and re.search(r"line \d+|header|--columns", str(error))
+        assert not is_standard and re.search(r"line \d+|header|columns", str(error))
         return
     clouds.write(folder / "b.txt", cloud, np.arange(len(cloud)))
     output = clouds.read(folder / "b.txt")

@@ -1,0 +1,57 @@
+"""Where a task's weights come from."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pointasnl_tf.clouds.units import Unit
+
+
+@dataclasses.dataclass
+class Provenance:
+    """What is known of a task's training data. It is saved with the weights.
+
+    Attributes:
+        data_set: A name that `data_prep.load` knows, or None for the user's own files.
+        unit: That of the training files. A cloud that states none is taken to have it.
+        spacing: The metres between raw points in training, against which a cloud's scale is checked.
+        label_field, label_suffix, columns: What `clouds.read` was told about the training files.
+        found_label_field: The field that held the labels, whether it was named or not.
+        seen: The names or checksums of what the weights were trained or chosen on.
+        validation_files: Those that were held out of the training folder.
+        splits, val_fraction: How a benchmark was split.
+        voxel_size: Of the voxels that the benchmark is also scored on.
+        progress: What `training.train` needs to resume.
+    """
+
+    data_set: str | None = None
+    unit: Unit | None = None
+    spacing: float | None = None
+    label_field: str | None = None
+    label_suffix: str | None = None
+    columns: list[str] | None = None
+    found_label_field: str | None = None
+    seen: list[str] = dataclasses.field(default_factory=list)
+    validation_files: list[str] = dataclasses.field(default_factory=list)
+    splits: dict[str, Any] = dataclasses.field(default_factory=dict)
+    val_fraction: float | None = None
+    voxel_size: float | None = None
+    progress: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def keep_reading_options(self, options: Mapping[str, Any]) -> None:
+        """Takes what `clouds.read` was told about the training files."""
+        self.label_field, self.label_suffix = options.get("label_field"), options.get("label_suffix")
+        self.columns = list(options["columns"]) if options.get("columns") else None
+
+    def to_config(self) -> dict[str, Any]:
+        settings = dataclasses.asdict(self)
+        outer = {name: settings.pop(name) for name in ("data_set", "progress")}
+        return outer | {"settings": {name: value for name, value in settings.items() if value}}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        known = {field.name for field in dataclasses.fields(cls)}
+        settings = {name: value for name, value in config["settings"].items() if name in known}
+        if unit := settings.get("unit"):  # Format 1 holds its name.
+            settings["unit"] = Unit.named(unit) if isinstance(unit, str) else Unit(**unit)
+        return cls(config["data_set"], progress=config["progress"], **settings)
