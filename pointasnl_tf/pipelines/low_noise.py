@@ -42,7 +42,14 @@ def _look_below(points: tf.Tensor, side: float, min_depth: float, max_count: int
     is_below = z < tf.gather(tf.where(above < z.dtype.max, limits, z.dtype.min), columns.own)
     counts = tf.math.unsorted_segment_sum(tf.cast(is_below, tf.int32), columns.own, columns.size + 1)
     is_scarce = tf.reduce_sum(tf.gather(counts, columns.around), axis=1) <= max_count
+    # A few strays at one depth are no ground: it reaches into many parts, or into a third of those at a cloud's edge.
+    num_level = _count(abs(nearby - ground[:, None]) < min_depth)
+    is_surface = (num_level > _SPREAD_RANK) | (3 * num_level > _count(nearby < z.dtype.max))
     return _Findings(
         is_alone_below=is_below & tf.gather(is_scarce, columns.own),
-        is_on_ground=abs(z - tf.gather(ground, columns.own)) < min_depth,
+        is_on_ground=tf.gather(is_surface, columns.own) & (abs(z - tf.gather(ground, columns.own)) < min_depth),
     )
+
+
+def _count(masks: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(masks, tf.int32), axis=1)
