@@ -2,11 +2,14 @@
 
 from typing import Literal, get_args
 
+Augmentation = Literal["original", "modern", "survey"]
 Form = Literal["compiled", "portable"]
 Frame = Literal["floor", "center", "unit_ball", "sensor"]
 OptimizerName = Literal["adam", "momentum"]
 RecipeName = Literal["release", "modern", "quick"]
 UnitName = Literal["m", "cm", "mm", "km", "in", "ft", "us-ft", "deg"]
+UpAxis = Literal["x", "y", "z", "-x", "-y", "-z"]
 Voting = Literal["mean", "majority", "most_confident"]
 
 FORMS, FRAMES, OPTIMIZERS, UNIT_NAMES, VOTING = map(get_args, (Form, Frame, OptimizerName, UnitName, Voting))
+AUGMENTATIONS, UP_AXES = map(get_args, (Augmentation, UpAxis))

@@ -20,7 +20,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS kernels/*.cc bindings/*.cc)
 list(FILTER sources EXCLUDE REGEX "loader.cc$")
 # A fused multiply-add rounds differently, and neighbours must not depend on the processor.
-set_source_files_properties(kernels/directions.cc kernels/neighbors.cc kernels/sampling.cc
+set_source_files_properties(kernels/cell_neighbors.cc kernels/directions.cc kernels/neighbors.cc kernels/sampling.cc
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 function(add_op_library name sources)

@@ -16,6 +16,13 @@ def _real(name: str) -> Path | None:
     return path if path.exists() else None
 
 
+def real_data(name: str) -> Path:
+    """For what generated clouds cannot stand in for."""
+    if (path := _real(name)) is None:
+        raise SystemExit(f"This benchmark needs {name} in the folder that POINTASNL_TEST_DATA names.")
+    return path
+
+
 def sweep() -> tuple[np.ndarray, str]:
     """One sweep of a car's LiDAR, and where it is from."""
     folder = _real("semantic_kitti/dataset/sequences")

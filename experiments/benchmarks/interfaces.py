@@ -74,6 +74,7 @@ def _explanation(out: str, _: Size) -> None:
 
 
 JOBS = [
+    _prediction("Label a scene, default", "pyramid"),
     _prediction("Label a scene, compact", "compact"),
     _prediction("Label a scene, deep", "deep"),
     _prediction("Label a scene, segmenter on blocks", "blocks"),

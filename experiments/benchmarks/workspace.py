@@ -48,6 +48,9 @@ def _untrained_tasks() -> dict[str, pa.tasks.Task]:
         name: pa.tasks.SceneSegmenter(network(count, encoding.channels), CLASSES, cropping, encoding)
         for name, network in segmenters.items()
     }
+    with_terrain = dataclasses.replace(encoding, local_heights=False, terrain=True)
+    network = pa.models.PyramidSegmenter(count, with_terrain.channels)
+    tasks["pyramid"] = pa.tasks.SceneSegmenter(network, CLASSES, cropping, with_terrain)
     network = pa.models.PointASNLSegmenter(count)
     tasks["blocks"] = pa.tasks.SceneSegmenter(
         network, CLASSES, pa.pipelines.Blocks(), pa.pipelines.Encoding(encoding.features, "unit_ball")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pointasnl_tf.clouds.fields import COLOR, EARLIER_CLASSES, LABEL_NAMES, Fields, first_text
 from pointasnl_tf.clouds.formats import LAS_SUFFIXES
-from pointasnl_tf.clouds.units import METER, Unit
+from pointasnl_tf.clouds.units import METER, Unit, turned_upright
 from pointasnl_tf.errors import InputError, NoLabelsError
 
 ODD_COLOR_SHARE = 0.05  # Of the colour values, so many may lie beyond their range.
@@ -27,6 +27,7 @@ class PointCloud:
         faces: (F, 3) rows of `xyz` if this is a mesh, or None.
         path: the file that it was read from, or None.
         unit: the unit of `xyz` if the file or the user stated one, or None.
+        up: the axis of a scene that points up, such as "y" or "-y", if the user stated one. None is taken for z.
         source: what else the file held, for the writer of the same format.
     """
 
@@ -39,12 +40,14 @@ class PointCloud:
         path: Path | None = None,
         unit: Unit | None = None,
         source: Any = None,
+        up: str | None = None,
     ) -> None:
         self.xyz = np.asarray(xyz, np.float64)
         self.fields = Fields(fields or {})
         self.faces = faces
         self.path = path
         self.unit = unit
+        self.up = up
         self.source = source
         self._label_field = label_field
         self._color_range: float | None = None
@@ -174,8 +177,17 @@ class PointCloud:
         """The points at `rows` (indices, a mask or a slice), without faces."""
         columns = {self.fields.spelling(name): column[rows] for name, column in self.fields.items()}
         cloud = PointCloud(self.xyz[rows], columns, label_field=self._label_field, path=self.path, unit=self.unit)
+        cloud.up = self.up
         cloud.source = self.source.subset(rows) if hasattr(self.source, "subset") else None
         cloud._color_range = self.color_range  # A dark corner alone would suggest another range.
+        return cloud
+
+    def upright(self) -> "PointCloud":
+        """This cloud, turned so that z points up."""
+        if self.up in (None, "z"):
+            return self
+        cloud = copy.copy(self)
+        cloud.xyz, cloud.up, cloud.source = turned_upright(self.xyz, self.up), "z", None
         return cloud
 
     def in_meters(self, around: np.ndarray | None = None) -> "PointCloud":

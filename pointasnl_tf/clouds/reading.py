@@ -24,6 +24,7 @@ def read(
     columns: Sequence[str] | None = None,
     label_suffix: str | None = None,
     unit: str | None = None,
+    up: str | None = None,
 ) -> PointCloud:
     """Reads LAS, LAZ, E57, PLY, PCD, OFF, OBJ, STL, delimited text, npy, npz, HDF5 or KITTI's bin, as the suffix says.
 
@@ -32,8 +33,9 @@ def read(
         columns: names for the columns of a file that does not name them, such as ("x", "y", "z", "_", "label").
         label_suffix: how the name of a companion file of labels ends, such as "_sem_label.npy".
         unit: "m", "cm", "mm", "km", "in", "ft", "us-ft" or "deg", in place of what the file states.
+        up: the axis of a scene that points up, such as "y" or "-y". The coordinates stay as they are.
     """
-    clouds = read_all(path, label_field, columns, label_suffix, unit)
+    clouds = read_all(path, label_field, columns, label_suffix, unit, up)
     if len(clouds) > 1:
         raise InputError(f"{path}: it holds a stack of {len(clouds):,} clouds, which `clouds.read_all` reads")
     return clouds[0]
@@ -45,6 +47,7 @@ def read_all(
     columns: Sequence[str] | None = None,
     label_suffix: str | None = None,
     unit: str | None = None,
+    up: str | None = None,
 ) -> list[PointCloud]:
     """Like `read`, but also takes npy, npz and HDF5 files that hold a (clouds, points, columns) stack."""
     path = Path(path)
@@ -55,6 +58,7 @@ def read_all(
             raise NoPointsError("it holds no points")
     for cloud in clouds:
         cloud.path, cloud.label_field, cloud.unit = path, label_field, stated_unit or cloud.unit
+        cloud.up = up
     if label_suffix or path.suffix.lower() == ".bin":
         clouds = [_with_companion(cloud, path, label_suffix) for cloud in clouds]
     return clouds

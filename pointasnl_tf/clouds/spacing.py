@@ -41,19 +41,22 @@ def _crowding(sample: np.ndarray, xyz: np.ndarray) -> np.ndarray | None:
 
 def _finite_sample(xyz: np.ndarray) -> np.ndarray:
     rows = np.random.default_rng(0).choice(len(xyz), min(len(xyz), _SAMPLE_SIZE), replace=False, shuffle=True)
-    return xyz[rows][np.isfinite(xyz[rows]).all(axis=1)]
+    is_finite = np.isfinite(sample := xyz.take(rows, axis=0))
+    return sample if is_finite.all() else sample[is_finite.all(axis=1)]
 
 
-def point_spacing(xyz: np.ndarray) -> float:
+def point_spacing(xyz: np.ndarray, sample: np.ndarray | None = None) -> float:
     """The side of the square that a typical point has to itself, taking the points to lie on surfaces.
 
-    It is 0 if no two points differ.
+    It is 0 if no two points differ. `sample` is the cloud's `sample_points`, if they are at hand.
     """
-    sample = sample_points(xyz).clip(-1e100, 1e100)
+    sample = (sample_points(xyz) if sample is None else sample).clip(-1e100, 1e100)
     columns, radii = np.ascontiguousarray(sample.T), []
     for probe in sample[:_NUM_PROBES]:
-        squared = np.square(columns - probe[:, None]).sum(axis=0)
-        if len(others := squared[squared > 0]):
-            count = min(_NUM_NEIGHBORS, len(others))
-            radii.append(np.sqrt(np.pi * np.partition(others, count - 1)[count - 1] / count))
+        offsets = columns - probe[:, None]
+        squared = np.einsum("ij,ij->j", offsets, offsets)
+        num_copies = int(np.count_nonzero(squared == 0))
+        if count := min(_NUM_NEIGHBORS, len(squared) - num_copies):
+            squared.partition(rank := num_copies + count - 1)
+            radii.append(np.sqrt(np.pi * squared[rank] / count))
     return float(np.median(radii) * np.sqrt(min(_SAMPLE_SIZE / len(xyz), 1))) if radii else 0.0

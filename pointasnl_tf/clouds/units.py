@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pointasnl_tf.choices import UNIT_NAMES
+from pointasnl_tf.choices import UNIT_NAMES, UP_AXES
 from pointasnl_tf.errors import InputError
 
 METERS_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "in": 0.0254, "ft": 0.3048, "us-ft": 1200 / 3937}
@@ -81,3 +81,11 @@ class Unit:
 
 
 METER = Unit(1.0, 1.0)
+
+
+def turned_upright(xyz: np.ndarray, up: str) -> np.ndarray:
+    """(N, 3) points, turned so that the axis `up` becomes z. Nothing is mirrored."""
+    if up not in UP_AXES:
+        raise InputError(f"`up` is one of {', '.join(UP_AXES)}, not {up!r}.")
+    rolled = np.roll(xyz, 2 - "xyz".index(up[-1]), axis=1)
+    return rolled * (1, -1, -1) if up.startswith("-") else rolled

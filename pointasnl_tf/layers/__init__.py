@@ -1,6 +1,7 @@
 """Keras layers. Each can be used alone in any Keras model."""
 
 from pointasnl_tf.layers.adaptive_sampling import AdaptiveSampling
+from pointasnl_tf.layers.cell_level import CellLevel
 from pointasnl_tf.layers.decoder_level import DecoderLevel, FeaturePropagation
 from pointasnl_tf.layers.dropout import Dropout
 from pointasnl_tf.layers.encoder_level import EncoderLevel
@@ -16,6 +17,7 @@ from pointasnl_tf.layers.unit import Unit, set_momentum, set_synchronized
 
 __all__ = [
     "AdaptiveSampling",
+    "CellLevel",
     "DecoderLevel",
     "Dropout",
     "EdgeConv",

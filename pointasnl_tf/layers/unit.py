@@ -57,6 +57,7 @@ class Unit(Layer):
         normalize: False leaves a plain dense map.
         unbiased: Whether the moving variance takes the Bessel-corrected batch variance.
         l2: Adds l2 * sum(kernel²) / 2 to the losses.
+        gamma: The normalisation's first scale. A residual branch that starts small trains more steadily.
         fans: Fan-in plus fan-out for the kernel's initial values, if not those of its shape.
 
     Call arguments:
@@ -75,6 +76,7 @@ class Unit(Layer):
         unbiased: bool = True,
         l2: float = 0.0,
         fans: int | None = None,
+        gamma: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -86,6 +88,7 @@ class Unit(Layer):
         self.unbiased = unbiased
         self.l2 = l2
         self.fans = fans
+        self.gamma = gamma
         self.synchronized = False
 
     def build(self, inputs_shape: Any) -> None:
@@ -101,7 +104,7 @@ class Unit(Layer):
             self.bias = add("bias", zeros, trainable=True)
             return
         # Stacked, because every variable adds to the fixed cost of each call and of each update.
-        self.gamma_beta_bias = add("gamma_beta_bias", np.stack([ones, zeros, zeros]), trainable=True)
+        self.gamma_beta_bias = add("gamma_beta_bias", np.stack([self.gamma * ones, zeros, zeros]), trainable=True)
         self.moving_mean_variance = add("moving_mean_variance", np.stack([zeros, ones]), trainable=False)
         # A variable, because Keras does not trace again when an attribute changes.
         self.momentum = add("momentum", 0.9, trainable=False)
@@ -118,6 +121,8 @@ class Unit(Layer):
         if self.uses_batch_statistics(training):
             output, sums = dense_with_sums(inputs, self.read_kernel(), addend)
             return activate(output, self.affine(training, lambda: sums), self.slope)
+        if training:  # The fused form's gradient would have to multiply again.
+            return activate(dense(inputs, self.read_kernel(), addend), self.affine(), self.slope)
         return dense(inputs, self.read_kernel(), addend, self.affine(), self.slope)
 
     def on_neighbors(

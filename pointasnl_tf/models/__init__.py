@@ -6,6 +6,7 @@ from pointasnl_tf.models.classifier import PointASNLClassifier
 from pointasnl_tf.models.compact import CompactPointASNLSegmenter
 from pointasnl_tf.models.ensemble import Ensemble
 from pointasnl_tf.models.point_attention import PointAttentionSegmenter, PointNet2Segmenter
+from pointasnl_tf.models.pyramid import PyramidSegmenter
 from pointasnl_tf.models.release_checkpoint import load_release_checkpoint
 from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLPartSegmenter, PointASNLSegmenter
 
@@ -19,6 +20,7 @@ __all__ = [
     "PointASNLSegmenter",
     "PointAttentionSegmenter",
     "PointNet2Segmenter",
+    "PyramidSegmenter",
     "load_release_checkpoint",
 ]
 
@@ -35,6 +37,7 @@ def _entry(cls: Any, *tasks: str) -> NetworkEntry:
 
 # By the name that the setting `model` takes.
 NETWORKS = {
+    "pyramid": _entry(PyramidSegmenter, "scenes"),
     "pointasnl_cls": _entry(PointASNLClassifier, "shapes"),
     "pointasnl_sem_seg": _entry(PointASNLSegmenter, "scenes"),
     "pointasnl_sem_seg_res": _entry(DeepPointASNLSegmenter, "scenes"),

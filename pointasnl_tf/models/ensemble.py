@@ -27,7 +27,14 @@ class Ensemble(Layer, keras.Model):
         self.members = list(members)
         self.num_classes = num_classes
         self.feature_channels, self.num_categories = inputs.pop()
+        self.supports_jit = all(member.supports_jit for member in members)
         self.built = True
+
+    @property
+    def reach(self) -> float | None:
+        """How far its members look, if each sees only a point's surroundings."""
+        reaches = [getattr(member, "reach", None) or 0.0 for member in self.members]
+        return max(reaches) if all(reaches) else None
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*self.members[0].compute_output_shape(inputs_shape)[:-1], self.num_classes)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops.cells import cell_mean, pick
 from pointasnl_tf.ops.z_order import z_order
 
 _MAX_LABEL = 2**31 - 1
@@ -26,7 +27,7 @@ def grid_subsample(
     """Gives each cell floor(points / cell_size) the mean position, mean features and majority label of its points.
 
     Negative labels have no vote, and a cell with no others gets -1. Ties go to the lowest label. Time and memory
-    follow the number of points, however far apart they lie. It uses stock TensorFlow ops only.
+    follow the number of points, however far apart they lie.
 
     Args:
         points: (N, 3) float32 or float64, finite, and within 2e9 cells of the origin.
@@ -45,25 +46,13 @@ def grid_subsample(
 
     order, is_first = z_order(points, cell_size)
     sorted_cells = tf.cumsum(tf.cast(is_first, tf.int32)) - 1
-    counts = tf.math.segment_sum(tf.ones_like(sorted_cells), sorted_cells)
-    cells = tf.gather(sorted_cells, tf.math.invert_permutation(order))
+    cells, count = pick(sorted_cells, tf.math.invert_permutation(order)), tf.reduce_sum(sorted_cells[-1:] + 1)
 
-    centers = _mean(points, cells, counts)
+    centers = cell_mean(points, cells, count)
     with tf.control_dependencies([centers]):
-        features = None if features is None else _mean(tf.convert_to_tensor(features), cells, counts)
-    labels = None if labels is None else _majority(tf.convert_to_tensor(labels), cells, tf.size(counts))
+        features = None if features is None else cell_mean(tf.convert_to_tensor(features), cells, count)
+    labels = None if labels is None else _majority(tf.convert_to_tensor(labels), cells, count)
     return Subsample(centers, features, labels, cells)
-
-
-def _mean(values: tf.Tensor, cells: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
-    """Sums in float64, a column at a time, so that a large scene needs little memory."""
-    width = values.shape[1]
-    means: list[tf.Tensor] = []
-    for columns in [slice(column, column + 1) for column in range(width)] if width else [slice(None)]:
-        with tf.control_dependencies(means):
-            sums = tf.math.unsorted_segment_sum(tf.cast(values[:, columns], tf.float64), cells, tf.size(counts))
-        means.append(tf.cast(sums / tf.cast(counts, tf.float64)[:, None], values.dtype))
-    return tf.concat(means, axis=1)
 
 
 def _majority(labels: tf.Tensor, cells: tf.Tensor, num_cells: tf.Tensor) -> tf.Tensor:

@@ -74,6 +74,13 @@ def activate(values: tf.Tensor, affine: tf.Tensor, slope: float) -> tf.Tensor:
     return leaky_relu(values * scale + shift, slope)
 
 
+def add_normalized(residual: tf.Tensor, values: tf.Tensor, affine: tf.Tensor) -> tf.Tensor:
+    """residual + values * scale + shift"""
+    if is_compiled(values):
+        return library.shaped(library.run("add_activated", values, affine, 1.0, residual), *values.shape)
+    return residual + activate(values, affine, 1.0)
+
+
 def leaky_relu(values: tf.Tensor, slope: float) -> tf.Tensor:
     if slope == 1:
         return values
@@ -95,3 +102,8 @@ def _from_sums_gradient(op: tf.Operation, gradient: tf.Tensor, _: tf.Tensor) -> 
 @tf.RegisterGradient("PointasnlActivate")
 def _activate_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     return library.input_gradients(op, *library.run("activate_grad", *op.inputs, gradient))
+
+
+@tf.RegisterGradient("PointasnlAddActivated")
+def _add_activated_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    return library.input_gradients(op, *library.run("activate_grad", *op.inputs[:3], gradient), None, gradient)

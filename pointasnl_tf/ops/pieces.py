@@ -50,5 +50,21 @@ def in_pieces(function: Callable[..., Any], inputs: Sequence[tf.Tensor], row_siz
     return tf.nest.map_structure(join, results)
 
 
+def rows_in_pieces(
+    function: Callable[..., tf.Tensor], inputs: Sequence[tf.Tensor], row_size: int, dtype: tf.DType
+) -> tf.Tensor:
+    """`in_pieces` for tensors that have no batch axis, and one result."""
+    batched = [whole[None] for whole in inputs]
+    result = in_pieces(
+        lambda *pieces: function(*(tf.squeeze(piece, 0) for piece in pieces))[None], batched, row_size, dtype
+    )
+    return tf.squeeze(result, 0)
+
+
+def side_by_side(columns: Sequence[tf.Tensor]) -> tf.Tensor:
+    """(N, len(columns)) from (N,) columns. `tf.stack` along the last axis copies one value at a time."""
+    return tf.transpose(tf.stack(columns))
+
+
 def _swap(tensor: tf.Tensor) -> tf.Tensor:
     return tf.transpose(tensor, [1, 0, *range(2, tensor.shape.rank)])

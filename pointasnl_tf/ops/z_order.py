@@ -3,6 +3,9 @@
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.ops import library
+from pointasnl_tf.ops.form import is_compiled
+
 _KEY_BITS = 21  # Of each axis.
 _MIDDLE = 2 ** (_KEY_BITS - 1)  # One key tells apart the cells that are nearer to 0 than this.
 _MAX_CELL = 2**31 - 2**_KEY_BITS
@@ -18,8 +21,7 @@ def z_order(points: tf.Tensor, cell_size: float) -> tuple[tf.Tensor, tf.Tensor]:
     corners = tf.cast([tf.reduce_min(points), tf.reduce_max(points)], tf.float64) / cell_size
     is_usable = tf.reduce_all(tf.math.is_finite(points)) & (corners[0] > -_MAX_CELL) & (corners[1] < _MAX_CELL)
     with tf.control_dependencies([tf.Assert(is_usable, ["points must be finite, and within 2e9 cells of 0."])]):
-        low, order = tf.math.top_k(_keys(points, cell_size, first_bit=0), tf.shape(points)[0])
-    is_first = _differs(low)
+        order, is_first = _by_low_bits(points, cell_size)
 
     def by_high_bits_too() -> tuple[tf.Tensor, tf.Tensor]:
         keys = tf.gather(_keys(points, cell_size, first_bit=_KEY_BITS), order)
@@ -30,6 +32,14 @@ def z_order(points: tf.Tensor, cell_size: float) -> tuple[tf.Tensor, tf.Tensor]:
 
     is_wide = tf.reduce_max(tf.abs(corners)) >= _MIDDLE
     return tf.cond(is_wide, by_high_bits_too, lambda: (order, is_first))
+
+
+def _by_low_bits(points: tf.Tensor, cell_size: float) -> tuple[tf.Tensor, tf.Tensor]:
+    if is_compiled(points):
+        order, is_first = library.run("z_order", points, tf.constant(cell_size, tf.float64))
+        return library.shaped(order, points.shape[0]), library.shaped(is_first, points.shape[0]) > 0
+    keys, order = tf.math.top_k(_keys(points, cell_size, first_bit=0), tf.shape(points)[0])
+    return order, _differs(keys)
 
 
 def _keys(points: tf.Tensor, cell_size: float, first_bit: int) -> tf.Tensor:
@@ -48,3 +58,6 @@ def _keys(points: tf.Tensor, cell_size: float, first_bit: int) -> tf.Tensor:
 def _differs(keys: tf.Tensor) -> tf.Tensor:
     """Whether each key, none of them negative, differs from the one before."""
     return keys != tf.pad(keys, [[1, 0]], constant_values=-1)[:-1]
+
+
+tf.no_gradient("PointasnlZOrder")

@@ -102,12 +102,12 @@ class GridCrops:
         return x + y + (z / 64 if self.upright else z)
 
     def window(self, index: TileIndex, center: tf.Tensor, extra_points: tf.Tensor | int = 0) -> Window:
-        """`extra_points` is at most twice the `buffer`."""
+        """Unless there is a `radius`, it holds `num_points + extra_points`."""
         if self.radius:
             rows, distances = index.near(center, self.metric, self.limit)
             edge = self.limit
         else:
-            rows, distances = index.near(center, self.metric, self.limit, self.num_points + 2 * self.buffer + 1)
+            rows, distances = index.near(center, self.metric, self.limit, self.num_points + extra_points + 1)
             edge = nth_smallest(distances, self.num_points + extra_points, self.limit)
         inside = tf.where((distances < edge) | (distances == 0))[:, 0]
         return Window(tf.gather(rows, inside), closeness(tf.gather(distances, inside), edge))

@@ -9,22 +9,44 @@ import tensorflow as tf
 
 from pointasnl_tf.choices import FRAMES
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops.pieces import side_by_side
 from pointasnl_tf.pipelines.augmentation import into_unit_ball
+from pointasnl_tf.pipelines.columns import Columns, grid_places
+from pointasnl_tf.pipelines.gain import relative_strength
 from pointasnl_tf.pipelines.local_heights import height_above_lowest
 from pointasnl_tf.pipelines.low_noise import is_low_noise
+from pointasnl_tf.pipelines.terrain import REPORTED_SIDES, heights_above_ground
 
 NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
 LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
+STRENGTHS = ("intensity", "remission")
 _MAX_DEVIATIONS = 8.0
+_GAIN_CELLS = 48  # The side of the columns that a relative feature is compared within.
+_TERRAIN_REACH = 128  # In cells.
+_HALF_HEIGHTS = (40.0, 10.0, 2.5)  # In cells, above the coarse, middle and fine ground.
 
 
 @dataclasses.dataclass(frozen=True)
 class Feature:
-    """A field of a cloud, which the network sees as (value - offset) * scale. Colour values run from 0 to 1."""
+    """A field of a cloud, which the network sees as (value - offset) * scale. Colour values run from 0 to 1.
+
+    A `relative` field, such as intensity, is first replaced by its `relative_strength`, from 0 to 1.
+    """
 
     name: str
     offset: float = 0.0
     scale: float = 1.0
+    relative: bool = False
+
+    @classmethod
+    def strength(cls, name: str) -> Self:
+        """A field whose range depends on the sensor."""
+        return cls(name, 0.5, 6.0, relative=True)
+
+    @property
+    def is_standardized(self) -> bool:
+        """Whether the offset and the scale tell which raw values are usual."""
+        return bool(self.offset and self.scale and not self.relative)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +61,8 @@ class Encoding:
         height: Whether the height above the crop's floor is the last feature.
         local_heights: Whether three more features give the height above the lowest point of the scene within about
             4, 18 and 72 cells, on a scale that is fine near the ground and coarse far above it.
+        terrain: Whether three more features give the height above the ground as columns of 64, 16 and 4 cells show
+            it. Unlike `local_heights`, they are the same on any slope.
     """
 
     features: tuple[Feature, ...] = ()
@@ -46,6 +70,7 @@ class Encoding:
     scale: float = 1.0
     height: bool = False
     local_heights: bool = False
+    terrain: bool = False
 
     def __post_init__(self) -> None:
         features = tuple(Feature(feature) if isinstance(feature, str) else feature for feature in self.features)
@@ -67,35 +92,52 @@ class Encoding:
     @property
     def channels(self) -> int:
         """The network's `feature_channels`."""
-        return len(self.features) + self.local_heights * len(LOCAL_HEIGHT_CELLS) + self.height
+        heights = self.local_heights * len(LOCAL_HEIGHT_CELLS) + self.terrain * len(REPORTED_SIDES) + self.height
+        return len(self.features) + heights
+
+    @property
+    def cell(self) -> float:
+        """The network's cell in metres, which is about the distance between the points that it sees."""
+        return NETWORK_CELL / self.scale
+
+    @property
+    def terrain_columns(self) -> range:
+        """Where `scene_features` has the heights above the ground, which are in metres."""
+        end = self.channels - self.height
+        return range(end - self.terrain * len(REPORTED_SIDES), end)
 
     @property
     def reach(self) -> float:
         """About how far the local heights look, in metres."""
-        return self.local_heights * 1.5 * max(LOCAL_HEIGHT_CELLS) * NETWORK_CELL / self.scale
+        return max(self.local_heights * 1.5 * max(LOCAL_HEIGHT_CELLS), self.terrain * _TERRAIN_REACH) * self.cell
 
     def is_noise(self, points: tf.Tensor) -> tf.Tensor:
         """A mask of a scene's (N, 3) points that would spoil the local heights of the others."""
-        return is_low_noise(points, NETWORK_CELL / self.scale)
+        return is_low_noise(points, self.cell)
 
     def clipped(self, fields: tf.Tensor) -> tf.Tensor:
         """(N, len(features)) fields, in which a saturated value lies no farther out than a rare true one.
 
-        Only a standardised feature, which has an offset, tells what is far.
+        Only a standardised feature tells what is far.
         """
-        if not any(feature.offset for feature in self.features):
+        if not any(feature.is_standardized for feature in self.features):
             return fields
         middles = np.array([feature.offset for feature in self.features], np.float32)
-        reach = [_MAX_DEVIATIONS / abs(each.scale) if each.offset and each.scale else np.inf for each in self.features]
+        reach = [_MAX_DEVIATIONS / abs(each.scale) if each.is_standardized else np.inf for each in self.features]
         return tf.clip_by_value(fields, middles - np.array(reach, np.float32), middles + np.array(reach, np.float32))
 
     def scene_features(self, points: tf.Tensor, fields: tf.Tensor) -> tf.Tensor:
         """What crops take their features from: a whole scene's (N, len(features)) fields, and its local heights."""
-        if not self.local_heights:
-            return fields
-        cell = NETWORK_CELL / self.scale
-        heights = tf.stack([height_above_lowest(points, side * cell) for side in LOCAL_HEIGHT_CELLS], axis=1)
-        return tf.concat([fields, tf.asinh(heights / cell) / 2], axis=1)
+        columns = tf.unstack(fields, len(self.features), axis=1)
+        if relative := [i for i, feature in enumerate(self.features) if feature.relative]:
+            surroundings = Columns.of(grid_places(points, _GAIN_CELLS * self.cell))
+            for i in relative:
+                columns[i] = relative_strength(columns[i], surroundings)
+        for side in LOCAL_HEIGHT_CELLS if self.local_heights else ():
+            columns.append(tf.asinh(height_above_lowest(points, side * self.cell) / self.cell) / 2)
+        if self.terrain:
+            columns += [heights * self.cell for heights in heights_above_ground(points / self.cell)]
+        return side_by_side(columns) if relative or len(columns) > len(self.features) else fields
 
     def positions(self, points: tf.Tensor, center: tf.Tensor) -> tf.Tensor:
         """(..., N, 3) scene points around (..., 3) centres, as float32 metres from the place that they turn about."""
@@ -104,14 +146,23 @@ class Encoding:
     def inputs(self, positions: tf.Tensor, features: tf.Tensor) -> tf.Tensor:
         """(..., N, 3 + channels), from `positions` and rows of `scene_features`."""
         flat, z = tf.split(positions, [2, 1], axis=-1)
-        # The floor is the first percentile, since scans have a few points below the ground.
-        floor = tf.raw_ops.NthElement(input=z[..., 0], n=tf.shape(z)[-2] // 100)
-        height = z - floor[..., None, None]
+        if self.height or self.frame == "floor":
+            # The floor is the first percentile, since scans have a few points below the ground.
+            height = z - tf.raw_ops.NthElement(input=z[..., 0], n=tf.shape(z)[-2] // 100)[..., None, None]
         if self.frame == "floor":
             positions = tf.concat([flat, height], axis=-1)
         parts = [into_unit_ball(positions) if self.frame == "unit_ball" else positions * self.scale]
+        if self.terrain:
+            features, above_ground = tf.split(features, [self.terrain_columns.start, len(REPORTED_SIDES)], axis=-1)
         scaling = [(feature.offset, feature.scale) for feature in self.features]
-        if scaling := scaling + [(0.0, 1.0)] * (self.channels - self.height - len(scaling)):
+        if scaling := scaling + [(0.0, 1.0)] * (self.terrain_columns.start - len(scaling)):
             offsets, scales = zip(*scaling, strict=True)
             parts.append((features - tf.constant(offsets, tf.float32)) * tf.constant(scales, tf.float32))
+        if self.terrain:
+            parts.append(_squashed(above_ground / self.cell))
         return tf.concat([*parts, height * self.scale] if self.height else parts, axis=-1)
+
+
+def _squashed(heights: tf.Tensor) -> tf.Tensor:
+    """Heights in cells as values from -4 to 4. The finer the ground, the more of that range lies close to it."""
+    return 4 * heights / (tf.abs(heights) + _HALF_HEIGHTS)

@@ -10,6 +10,7 @@ from pointasnl_tf.pipelines.augmentation import random_turn
 from pointasnl_tf.pipelines.cropping import Blocks, Cropping
 from pointasnl_tf.pipelines.encoding import Encoding
 from pointasnl_tf.pipelines.seeds import seed_for
+from pointasnl_tf.pipelines.survey_augmentation import SurveyAugmentation
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,19 +22,22 @@ class SceneAugmentation:
         jitter: The standard deviation of noise on positions, in metres.
         color_columns: Features that are dropped in 20% of crops, and blended with their full contrast in 20%.
         with_replacement: Whether a crop may repeat points of a window that has enough.
+        survey: Changes that make a crop look like one from another survey.
     """
 
     stretch: bool = False
     jitter: float = 0.0
     color_columns: tuple[int, ...] = ()
     with_replacement: bool = False
+    survey: SurveyAugmentation | None = None
 
     @classmethod
     def of_kind(cls, kind: str, cropping: Cropping, encoding: Encoding) -> Self:
         """`kind` is a recipe's `augmentation`."""
         if kind != "original":
             colors = tuple(column for column, field in enumerate(encoding.names) if field in COLOR)
-            return cls(stretch=True, jitter=cropping.cell_size / 20, color_columns=colors)
+            survey = SurveyAugmentation(encoding) if kind == "survey" and encoding.terrain else None
+            return cls(stretch=True, jitter=cropping.cell_size / 20, color_columns=colors, survey=survey)
         if isinstance(cropping, Blocks):
             return cls(with_replacement=True)
         return cls(stretch=True, jitter=min(0.001, cropping.cell_size / 40))

@@ -33,7 +33,8 @@ def training_stream(
         if isinstance(cropping, Blocks):
             center, window = _good_block(scene, cropping, row, seed, number)
         else:
-            center, window = _noisy_window(scene, cropping, row, seed, number)
+            density = augmentation.survey.density(seed, number) if augmentation.survey else None
+            center, window = _noisy_window(scene, cropping, row, density, seed, number)
         size, draw = tf.size(window.rows), seed_for(seed, number, "draw")
         if augmentation.with_replacement:
             picks = _below(size, draw, cropping.num_points)
@@ -42,6 +43,8 @@ def training_stream(
         rows = tf.gather(window.rows, picks)
         positions = augmentation.positions(encoding.positions(scene.index.at(rows), center), seed, number)
         features = augmentation.features(scene.take(scene.features, rows), seed, number)
+        if augmentation.survey:
+            positions, features = augmentation.survey.changed(positions, features, size, seed, number)
         return encoding.inputs(positions, features), _labels(scene, rows, tf.gather(window.weights, picks))
 
     sweeps = None
@@ -76,7 +79,7 @@ def _labels(scene: Scene, rows: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
 
 
 def _noisy_window(
-    scene: Scene, grid: GridCrops, row: tf.Tensor, seed: int, number: tf.Tensor
+    scene: Scene, grid: GridCrops, row: tf.Tensor, density: tf.Tensor | None, seed: int, number: tf.Tensor
 ) -> tuple[tf.Tensor, Window]:
     center, extra_points = scene.index.at(row), 0
     if grid.center_noise:
@@ -84,6 +87,8 @@ def _noisy_window(
         center += tf.clip_by_norm(noise, 0.9 * grid.limit**0.5)  # The window is never empty.
     if grid.buffer:
         extra_points = grid.buffer + _below(max(grid.buffer // 4, 1), seed_for(seed, number, "buffer"))
+    if density is not None:  # A crop draws its points from a larger window, or repeats those of a smaller one.
+        extra_points += tf.cast(grid.num_points * (1 / density - 1), tf.int32)
     return center, grid.window(scene.index, center, extra_points)
 
 

@@ -46,7 +46,7 @@ class TileIndex(NamedTuple):
         return tf.gather(self.points, self.first_point + tf.cast(rows, tf.int64))
 
     def near(
-        self, center: tf.Tensor, metric: Metric, limit: tf.Tensor | float, count: int | None = None
+        self, center: tf.Tensor, metric: Metric, limit: tf.Tensor | float, count: tf.Tensor | int | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Rows and their distances: all within `limit` (of those, at least the `count` nearest), and some more."""
         first_box, corners = self.first_box, tf.tile(center, [2])
@@ -55,7 +55,9 @@ class TileIndex(NamedTuple):
             boxes = tf.gather(self.boxes, first_box + tf.cast(rows, tf.int64)) - corners
             low, high = tf.split(boxes, 2, axis=1)
             bound = limit
-            if count:  # So many tiles hold `count` points, even if the scene's short last tile is among them.
+            if (
+                count is not None
+            ):  # So many tiles hold `count` points, even if the scene's short last tile is among them.
                 bound = nth_smallest(metric(tf.maximum(-low, high)), -(-count // tile_size), limit)
             close = metric(tf.nn.relu(tf.maximum(low, -high))) <= bound
             starts = FAN_OUT * tf.gather(rows, tf.where(close)[:, 0])

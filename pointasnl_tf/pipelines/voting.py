@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tensorflow as tf
 
@@ -24,6 +24,18 @@ class Answers(NamedTuple):
     indices: tf.Tensor
     confidence: tf.Tensor
     probabilities: tf.Tensor  # With no columns unless they were asked for.
+
+    @classmethod
+    def of(cls, tallies: tf.Tensor, width: tf.Tensor) -> Self:
+        """From (N, classes) pooled answers, with `width` probabilities: all or none."""
+        sums = tf.maximum(tf.reduce_sum(tallies, axis=1), 1e-30)
+        best = tf.argmax(tallies, axis=1, output_type=tf.int32)
+        return cls(best, tf.reduce_max(tallies, axis=1) / sums, tallies[:, :width] / sums[:, None])
+
+    @classmethod
+    def lists(cls, width: tf.Tensor) -> Self:
+        """Lists to collect answers in, which begin with that for row -1."""
+        return cls(*map(list_after, (tf.constant([-1]), tf.zeros([1]), tf.zeros([1, width]))))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +61,7 @@ class Voter:
     ) -> Answers:
         """Labels these `rows` of the scene. Its other rows are only context."""
         size = scene.index.size
-        mask = tf.math.unsorted_segment_max(tf.ones_like(rows), rows, size) > 0
+        mask = wanted_mask(rows, size)
         num_parts = (size + PART_ROWS - 1) // PART_ROWS
         part_size = size // tf.maximum(num_parts, 1) + 1
         width = self.num_classes * tf.cast(with_probabilities, tf.int32)
@@ -63,15 +75,11 @@ class Voter:
 
             tallies = tf.raw_ops.Empty(shape=[tf.size(wanted.mask), self.num_classes], dtype=tf.float32, init=True)
             _, go_on, tallies = _count_to(num_votes, run_vote, tallies)
-            sums = tf.maximum(tf.reduce_sum(tallies, axis=1), 1e-30)
-            best = tf.argmax(tallies, axis=1, output_type=tf.int32)
-            answers = (best, tf.reduce_max(tallies, axis=1) / sums, tallies[:, :width] / sums[:, None])
+            answers = Answers.of(tallies, width)
             lists = (array.write(part + 1, values[:-1]) for array, values in zip(found, answers, strict=True))
             return part + 1, go_on, Answers(*lists)
 
-        no_answer = (tf.constant([-1]), tf.zeros([1]), tf.zeros([1, width]))
-        found = Answers(*(_list_after(first) for first in no_answer))
-        _, go_on, found = _count_to(num_parts, run_part, found)
+        _, go_on, found = _count_to(num_parts, run_part, Answers.lists(width))
         rows = tf.where(go_on, rows + 1, 0)
         return Answers(*(tf.gather(array.concat(), rows) for array in found))
 
@@ -99,10 +107,7 @@ class Voter:
 
     def _pool(self, tallies: tf.Tensor, slots: tf.Tensor, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         """Updates the tallies in place. A scatter would copy all of them for every batch."""
-        logits, weights = tf.reshape(logits, [-1, self.num_classes]), tf.reshape(weights, [-1, 1])
-        answers = tf.nn.softmax(logits)
-        if self.voting == "majority":  # The probabilities only break ties.
-            answers = tf.one_hot(tf.argmax(logits, axis=1), self.num_classes) + 1e-3 * answers
+        answers, weights = tally(tf.reshape(logits, [-1, self.num_classes]), self.voting), tf.reshape(weights, [-1, 1])
         slots, groups = tf.unique(tf.reshape(slots, [-1]))
         before = tf.gather(tallies, slots)
         if self.voting == "most_confident":
@@ -112,11 +117,25 @@ class Voter:
         return tf.raw_ops.InplaceUpdate(x=tallies, i=slots, v=after)
 
 
+def wanted_mask(rows: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_max(tf.ones_like(rows), rows, size) > 0
+
+
+def tally(logits: tf.Tensor, voting: str) -> tf.Tensor:
+    """What (N, classes) logits add to a vote."""
+    by_class = tf.transpose(logits)  # A softmax along a short last axis is several times slower.
+    powers = tf.exp(by_class - tf.reduce_max(by_class, axis=0))
+    probabilities = tf.transpose(powers / tf.reduce_sum(powers, axis=0))
+    if voting == "majority":  # The probabilities only break ties.
+        return tf.one_hot(tf.argmax(logits, axis=1), logits.shape[1]) + 1e-3 * probabilities
+    return probabilities
+
+
 def _count_to(end: tf.Tensor | int, body: Callable, state: tf.Tensor | Answers) -> tuple:
     """Runs `body` on (a counter, whether to go on, the state), one turn after the other."""
     return tf.while_loop(lambda at, go_on, _: go_on & (at < end), body, (0, True, state), parallel_iterations=1)
 
 
-def _list_after(first: tf.Tensor) -> tf.TensorArray:
+def list_after(first: tf.Tensor) -> tf.TensorArray:
     shape = [None] * first.shape.rank
     return tf.TensorArray(first.dtype, 1, dynamic_size=True, infer_shape=False, element_shape=shape).write(0, first)

@@ -166,7 +166,7 @@ class PartSegmenter(Task):
     def training_stream(self, data: Data, seed: int = 0) -> SampleStream:
         shapes = self._in_memory(data)
         augment = ShapeAugmentation(
-            stretch=self.recipe.augmentation == "modern", max_dropped=0.0, normal_column=3 if self.normals else None
+            stretch=self.recipe.augmentation != "original", max_dropped=0.0, normal_column=3 if self.normals else None
         )
 
         def sample(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from pointasnl_tf.clouds.units import Unit
+from pointasnl_tf.tasks.proportions import UsualProportions
 
 
 @dataclasses.dataclass
@@ -15,7 +16,8 @@ class Provenance:
         data_set: A name that `data_prep.load` knows, or None for the user's own files.
         unit: That of the training files. A cloud that states none is taken to have it.
         spacing: The metres between raw points in training, against which a cloud's scale is checked.
-        label_field, label_suffix, columns: What `clouds.read` was told about the training files.
+        proportions: Those of the training scenes, against which a cloud's axes and unit are checked.
+        label_field, label_suffix, columns, up: What `clouds.read` was told about the training files.
         found_label_field: The field that held the labels, whether it was named or not.
         seen: The names or checksums of what the weights were trained or chosen on.
         validation_files: Those that were held out of the training folder.
@@ -27,9 +29,11 @@ class Provenance:
     data_set: str | None = None
     unit: Unit | None = None
     spacing: float | None = None
+    proportions: UsualProportions | None = None
     label_field: str | None = None
     label_suffix: str | None = None
     columns: list[str] | None = None
+    up: str | None = None
     found_label_field: str | None = None
     seen: list[str] = dataclasses.field(default_factory=list)
     validation_files: list[str] = dataclasses.field(default_factory=list)
@@ -42,6 +46,7 @@ class Provenance:
         """Takes what `clouds.read` was told about the training files."""
         self.label_field, self.label_suffix = options.get("label_field"), options.get("label_suffix")
         self.columns = list(options["columns"]) if options.get("columns") else None
+        self.up = options.get("up")
 
     def to_config(self) -> dict[str, Any]:
         settings = dataclasses.asdict(self)
@@ -54,4 +59,6 @@ class Provenance:
         settings = {name: value for name, value in config["settings"].items() if name in known}
         if unit := settings.get("unit"):  # Format 1 holds its name.
             settings["unit"] = Unit.named(unit) if isinstance(unit, str) else Unit(**unit)
+        if proportions := settings.get("proportions"):
+            settings["proportions"] = UsualProportions(**proportions)
         return cls(config["data_set"], progress=config["progress"], **settings)

@@ -1,4 +1,4 @@
-"""Whether a cloud is in the units that a scene segmenter was trained in."""
+"""Whether a cloud has the units, axes and precision that a scene segmenter was trained on."""
 
 import copy
 import functools
@@ -13,40 +13,33 @@ from pointasnl_tf.clouds.spacing import point_spacing, sample_points
 from pointasnl_tf.clouds.units import Unit
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Encoding
+from pointasnl_tf.pipelines.survey_augmentation import MAX_ROUNDING
 from pointasnl_tf.tasks.class_table import HIGH_NOISE, LOW_NOISE, ClassTable
+from pointasnl_tf.tasks.proportions import Proportions, rounding_step
 from pointasnl_tf.tasks.provenance import Provenance
 
 logger = logging.getLogger(__name__)
 
-_MIN_POINTS = 1000  # Fewer say too little about their scale.
+MIN_POINTS = 1000  # Fewer say too little about their scale.
 _UNIT_ADVICE = f"State its unit with `unit`: {', '.join(UNIT_NAMES)}."
 
 
 def checked(
     cloud: PointCloud, classes: ClassTable, cell_size: float, encoding: Encoding, provenance: Provenance
 ) -> PointCloud:
-    """The `usable` cloud. A scale that is plainly off is refused, unless the cloud states its unit."""
-    is_stated = cloud.unit is not None
-    cloud = usable(cloud, provenance.unit, classes)
+    """The `usable` cloud. A unit or an up axis that is plainly off is refused, unless the cloud states it."""
+    stated = cloud
+    cloud = usable(cloud, provenance.unit, classes, default_up=provenance.up)
     sample = sample_points(cloud.xyz)
-    if len(np.unique(sample @ (1, np.e, np.pi))) < _MIN_POINTS:
+    if len(np.unique(sample[: 4 * MIN_POINTS] @ (1, np.e, np.pi))) < MIN_POINTS:
         return cloud
-    spacing, trained = point_spacing(cloud.xyz), provenance.spacing
-    width = _extent(sample)[:2].max()
-    sparser = spacing / max(trained or 0, cell_size)
-    denser = (trained or 0) / spacing
-    if width < 3 * cell_size:
-        is_plain, fault = True, f"it is {width:.2g} m wide, and the model works in cells of {cell_size:.2g} m"
-    elif sparser > 2.5 or denser > 2.5:
-        is_plain = sparser > 10 or denser > 30
-        fault = f"its points lie {spacing:.2g} m apart, and the model expects about {trained or cell_size:.2g} m"
-    else:
-        is_plain, fault = False, ""
-    if is_plain and not is_stated:
-        raise InputError(f"{cloud.name} is not at the model's scale: {fault}. {_UNIT_ADVICE}")
-    if fault:
-        _warn_once(f"{cloud.name}: {fault}, so labels may be poor. {'' if is_stated else _UNIT_ADVICE}")
-    if trained:
+    proportions = Proportions.of(sample)
+    _check_scale(cloud, stated.unit is not None, point_spacing(cloud.xyz, sample), proportions, cell_size, provenance)
+    if usual := provenance.proportions:
+        if not stated.up and (axis := usual.other_up_axis(proportions)):
+            raise InputError(_on_its_side(cloud, axis, provenance.up))
+        _check_rounding(stated, encoding.cell, usual.rounding_step)
+    if provenance.spacing:
         _check_features(cloud, encoding)
     return cloud
 
@@ -56,15 +49,16 @@ def usable(
     default_unit: Unit | None = None,
     classes: ClassTable | None = None,
     beside: PointCloud | None = None,
+    default_up: str | None = None,
 ) -> PointCloud:
-    """The cloud in metres, with NaN as the position of its `hidden_rows`.
+    """The cloud in metres with z up, and with NaN as the position of its `hidden_rows`.
 
     Degrees go onto the same map as those of the cloud `beside` it.
     """
     cloud = copy.copy(cloud)
-    cloud.unit = cloud.unit or default_unit
+    cloud.unit, cloud.up = cloud.unit or default_unit, cloud.up or default_up
     cloud.xyz = _shown_xyz(cloud, classes)
-    return cloud.in_meters(None if beside is None else _shown_xyz(beside, classes))
+    return cloud.upright().in_meters(None if beside is None else _shown_xyz(beside, classes))
 
 
 def hidden_rows(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
@@ -84,10 +78,49 @@ def noise_rows(cloud: PointCloud, classes: ClassTable) -> np.ndarray:
 def refuse_degrees(cloud: PointCloud) -> None:
     """Longitude and latitude that pass for metres make a needle of a landscape."""
     sample = sample_points(cloud.xyz)
-    if cloud.unit is None and len(sample) >= _MIN_POINTS and (np.abs(sample[:, :2]) <= 360).all():
+    if cloud.unit is None and len(sample) >= MIN_POINTS and (np.abs(sample[:, :2]) <= 360).all():
         *flat, height = _extent(sample)
         if max(flat) < min(height / 100, 1):
             raise InputError(f"{cloud.name} is {max(flat):.2g} wide and {height:.2g} high: degrees? {_UNIT_ADVICE}")
+
+
+def _check_scale(
+    cloud: PointCloud, is_stated: bool, spacing: float, found: Proportions, cell_size: float, provenance: Provenance
+) -> None:
+    trained, width = provenance.spacing or 0, found.spans[:2].max()
+    sparser, denser = spacing / max(trained, cell_size), trained / spacing
+    apart = f"its points lie {spacing:.2g} m apart, and the model expects about {trained or cell_size:.2g} m"
+    usual = provenance.proportions
+    if width < 3 * cell_size:
+        is_plain, fault = True, f"it is {width:.2g} m wide, and the model works in cells of {cell_size:.2g} m"
+    elif usual and spacing > 2.5 * trained and found.relief > 1.5 * usual.relief:  # A sparser survey is no taller.
+        is_plain, fault = True, f"{apart}; it is {found.relief:.3g} m tall, and they were {usual.relief:.3g} m"
+    elif sparser > 2.5 or denser > 2.5:
+        is_plain, fault = sparser > 10 or denser > 30, apart
+    else:
+        return
+    if is_plain and not is_stated:
+        raise InputError(f"{cloud.name} is not at the model's scale: {fault}. {_UNIT_ADVICE}")
+    _warn_once(f"{cloud.name}: {fault}, so labels may be poor. {'' if is_stated else _UNIT_ADVICE}")
+
+
+def _check_rounding(cloud: PointCloud, cell: float, trained_step: float) -> None:
+    """Training prepares for a few cells, and for its own data's rounding, which doubles beyond a power of two."""
+    if (step := rounding_step(cloud)) > max(MAX_ROUNDING * cell, 2 * trained_step):
+        raise InputError(
+            f"{cloud.name}: its coordinates were rounded to float32, in steps of {step:.2g} m, and the model works in "
+            f"cells of {cell:.2g} m. Export it again in double precision or with an offset, or train a model with a "
+            f"`cell_size` of at least {step / MAX_ROUNDING:.2g}."
+        )
+
+
+def _on_its_side(cloud: PointCloud, axis: str, trained_up: str | None) -> str:
+    if trained_up not in (None, "z"):
+        return f"{cloud.name} lies on its side if {trained_up} points up, as in training. State its axis with `up`."
+    return (
+        f"{cloud.name} seems to have {axis} pointing up or down, and the model takes z. "
+        f"State the axis with `up={axis}` or `up=-{axis}`, or with `up=z` if it is upright."
+    )
 
 
 def _shown_xyz(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
@@ -104,10 +137,15 @@ def _check_features(cloud: PointCloud, encoding: Encoding) -> None:
     values = cloud.select(slice(None, None, math.ceil(len(cloud) / 5000))).features(encoding.names)
     for feature, column in zip(encoding.features, values.T, strict=True):
         seen = (column - feature.offset) * feature.scale
-        if abs(np.median(seen)) > 10 or (seen.std() < 0.01 and abs(seen.mean()) > 1):
+        if feature.relative:
+            is_off, expected = np.median(column) <= 0, "was positive"
+        else:
+            is_off = abs(np.median(seen)) > 10 or (seen.std() < 0.01 and abs(seen.mean()) > 1)
+            expected = f"lay around {feature.offset:.4g}"
+        if is_off:
             _warn_once(
-                f"{cloud.name}: {feature.name} runs from {column.min():.4g} to {column.max():.4g}, but lay around "
-                f"{feature.offset:.4g} in training, so labels may be poor. Rescale it, or train with other `features`."
+                f"{cloud.name}: {feature.name} runs from {column.min():.4g} to {column.max():.4g}, but {expected} "
+                "in training, so labels may be poor. Rescale it, or train with other `features`."
             )
 
 

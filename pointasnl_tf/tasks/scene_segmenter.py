@@ -16,6 +16,7 @@ from pointasnl_tf.choices import VOTING, Voting
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Cropping, Encoding, SampleStream, scene_samples
 from pointasnl_tf.pipelines.cropping import cropping_from_config, cropping_to_config
+from pointasnl_tf.pipelines.one_pass import TileLabeler
 from pointasnl_tf.pipelines.scene import NOISE_ROW, Scene, check_reach, make_scene
 from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
 from pointasnl_tf.pipelines.scene_store import SceneStore
@@ -36,6 +37,7 @@ from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
 logger = logging.getLogger(__name__)
 
 CONTEXT_ONLY = "context_only"
+_GRID_PERIOD = 768  # In the network's cells: a multiple of every grid's and column's side.
 DEFAULT_RECIPE = Recipe.named("quick", batch_size=4)
 
 
@@ -111,7 +113,7 @@ class SceneSegmenter(Task):
             num_points: The cells in a crop.
             encoding: By default `features`, standardised, and the heights above the ground.
             features: Field names, in which "rgb" stands for three. By default, what a sensor measures.
-            make_network: Takes the numbers of classes and of feature channels. By default the compact segmenter.
+            make_network: Takes the numbers of classes and of feature channels. By default `models.PyramidSegmenter`.
             pretrained: From `load_pretrained`. Its architecture and features are then the defaults.
             recipe: A `training.Recipe`, or its name.
             voting: How a point's answers are pooled.
@@ -131,10 +133,10 @@ class SceneSegmenter(Task):
             sample = DataSample(data, classes)
             cropping = cropping or sample.cropping(cell_size, num_points)
             encoding = encoding or sample.encoding(cropping, features, pretrained)
-            provenance.spacing = sample.spacing
+            provenance.spacing, provenance.proportions = sample.spacing, sample.proportions
         log_view(cropping, encoding, provenance.spacing)
         if make_network is None:
-            make_network = models.CompactPointASNLSegmenter
+            make_network = models.PyramidSegmenter
             if pretrained and pretrained.labels_points:
                 make_network = pretrained.network_for
         network = new_network(classes, encoding.channels, make_network, pretrained)
@@ -154,6 +156,13 @@ class SceneSegmenter(Task):
     def features(self) -> tuple[str, ...]:
         """The fields that a cloud must have."""
         return tuple(self.encoding.names)
+
+    @property
+    def tile_margin(self) -> float | None:
+        """The context around a tile in metres, if scenes are labelled in one pass. Otherwise crops cover them."""
+        reach = getattr(self.network, "reach", None)
+        sees_the_crop = self.encoding.height or self.encoding.frame in ("floor", "unit_ball")
+        return reach / self.encoding.scale if reach and self.cropping.subsample and not sees_the_crop else None
 
     def label(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> np.ndarray:
         """One class id for each point, in order.
@@ -175,8 +184,8 @@ class SceneSegmenter(Task):
             raise InputError(f"num_votes must be at least 1, not {num_votes}.")
         raw = to_cloud(cloud, self.features)
         cloud = self._cloud(raw)
-        unit = self.provenance.unit
-        parts = [cloud, *(usable(to_cloud(part, self.features), unit, self.classes, beside=raw) for part in context)]
+        unit, others = self.provenance.unit, (to_cloud(part, self.features) for part in context)
+        parts = [cloud, *(usable(part, unit, self.classes, raw, self.provenance.up) for part in others)]
         lay_out, vote = self.traced(self._trace)
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
         scene, rows = lay_out(
@@ -206,7 +215,7 @@ class SceneSegmenter(Task):
         feature = self.encoding.features[self.features.index(name)]
         typical = [feature.offset - 1 / feature.scale, feature.offset + 1 / feature.scale]
         return super().describe_feature(name) | (
-            {"typical": typical} if feature.offset and name not in clouds.COLOR else {}
+            {"typical": typical} if feature.is_standardized and name not in clouds.COLOR else {}
         )
 
     def example_points(self) -> np.ndarray:
@@ -251,7 +260,11 @@ class SceneSegmenter(Task):
     ) -> Answers:
         network = functools.partial(self.__call__, training=False)
         progress = None if job is None else functools.partial(report, job)
-        voter = Voter(network, len(self.classes), self.cropping, self.encoding, self.voting, progress)
+        voter: Voter | TileLabeler
+        if margin := self.tile_margin:
+            voter = TileLabeler(network, len(self.classes), margin, self.encoding, self.voting, progress)
+        else:
+            voter = Voter(network, len(self.classes), self.cropping, self.encoding, self.voting, progress)
         indices, confidence, probabilities = voter(scene, tf.maximum(rows, -1), num_votes, with_probabilities)
         if (noise := self.classes.low_noise_index) is None:
             return Answers(indices, confidence, probabilities)
@@ -274,9 +287,10 @@ class SceneSegmenter(Task):
 
     def _scene(self, xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None = None) -> tuple[Scene, tf.Tensor]:
         grid = (self.cropping.cell_size, self.cropping.subsample, self.encoding.frame != "sensor")
-        find_noise = self.encoding.is_noise if self.encoding.local_heights else None
+        find_noise = self.encoding.is_noise if self.encoding.local_heights or self.encoding.terrain else None
+        period = _GRID_PERIOD * self.encoding.cell if self.tile_margin else None
         with tf.device("CPU"):
-            scene, rows = make_scene(xyz, self.encoding.clipped(features), labels, *grid, find_noise)
+            scene, rows = make_scene(xyz, self.encoding.clipped(features), labels, *grid, find_noise, period)
             return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
 
     def _store(self, data: Sequence[Cloud]) -> SceneStore:

@@ -166,7 +166,7 @@ class ShapeClassifier(Task):
         inputs, labels = self._in_memory(data)
         augment = ShapeAugmentation(
             turn_axis=_axis(self.up) if self.rotation else None,
-            stretch=self.recipe.augmentation == "modern",
+            stretch=self.recipe.augmentation != "original",
             max_dropped=0.875 if self.recipe.augmentation == "original" else 0.0,
             normal_column=self._normal_column,
         )

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import keras
 
-from pointasnl_tf.choices import OPTIMIZERS
+from pointasnl_tf.choices import AUGMENTATIONS, OPTIMIZERS
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.training.optimizers import SGD, Adam
 from pointasnl_tf.training.schedules import CosineDecay, Schedule, StepDecay
@@ -27,14 +27,15 @@ RECIPES: dict[str, dict[str, Any]] = {
     "release": {},
     "modern": _MODERN,
     "quick": _MODERN
-    | {"learning_rate": 5e-3, "weight_decay": 0.05, "label_smoothing": 0.0, "scene_view": "local_heights"},
+    | {"learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.0}
+    | {"augmentation": "survey", "scene_view": "terrain"},
 }
 _CHOICES = {
     "name": tuple(RECIPES),
     "optimizer": OPTIMIZERS,
     "schedule": ("staircase", "cosine"),
-    "augmentation": ("original", "modern"),
-    "scene_view": ("original", "height", "local_heights"),
+    "augmentation": AUGMENTATIONS,
+    "scene_view": ("original", "height", "local_heights", "terrain"),
 }
 
 
@@ -44,7 +45,8 @@ class Recipe:
 
     `release` is the original code's: Adam on a staircase, which also raises the normalisation momentum.
     `modern` follows PointNeXt (Qian et al., 2022): AdamW on a cosine, gradient clipping and label smoothing.
-    `quick` is `modern` for runs of minutes: a higher rate, more weight decay, and no smoothing.
+    `quick` is `modern` for runs of minutes: a higher rate, more weight decay, and no smoothing. Its "survey"
+    augmentation also makes scenes look like those of other surveys.
     """
 
     name: str = "release"
@@ -71,6 +73,8 @@ class Recipe:
         for field in ("batch_size", "learning_rate", "decay_step", "decay_rate"):
             if not 0 < getattr(self, field) < math.inf:
                 raise InputError(f"{field} must be a positive number, not {getattr(self, field)}.")
+        if not 0 <= self.label_smoothing < 1:
+            raise InputError(f"`label_smoothing` must lie in [0, 1), not {self.label_smoothing}.")
 
     @classmethod
     def named(cls, name: str, **changes: Any) -> Self:

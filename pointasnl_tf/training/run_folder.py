@@ -158,6 +158,9 @@ def _differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
     for name in filter(before.__contains__, now):
         if isinstance(before[name], dict) and isinstance(now[name], dict):
             yield from _differences(before[name], now[name])
+        elif all(isinstance(each, list) for each in (before[name], now[name])) and len(before[name]) == len(now[name]):
+            for was, is_now in zip(before[name], now[name], strict=True):
+                yield from _differences({name: was}, {name: is_now})
         elif before[name] != now[name] and name not in ("name", "shared_object_id"):  # Keras numbers these.
             was, is_now = ("left out" if value is None else value for value in (before[name], now[name]))
             yield f"{name} was {was} and is now {is_now}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from pointasnl_tf.data_prep.scene_builder import SceneDefaults
 from pointasnl_tf.pipelines import Cropping, Encoding, Feature, GridCrops
-from pointasnl_tf.pipelines.encoding import NETWORK_CELL
+from pointasnl_tf.pipelines.encoding import NETWORK_CELL, STRENGTHS
 from pointasnl_tf.workflows.config import DataSettings, ViewSettings
 
 
@@ -23,11 +23,14 @@ def scene_view(config: ViewSettings, defaults: SceneDefaults, view: str) -> dict
         # The original code's blocks of rooms, which alone lie in the unit ball, leave colour at 0 to 255.
         offset, scale = 0.0, 255.0 if frame == "unit_ball" and not (is_grid or defaults.frame) else 1.0
     else:
-        frame = config.frame or defaults.frame or "floor"
+        frame = config.frame or defaults.frame or ("center" if view == "terrain" and is_grid else "floor")
         offset, scale = defaults.feature_mean, defaults.feature_scale
     names = defaults.features if getattr(config, defaults.feature_setting) else ()
     features = tuple(Feature(name, offset, scale) for name in names)
-    if view == "local_heights" and is_grid:  # As for the user's own files.
+    if view == "terrain" and is_grid:  # As for the user's own files.
+        features = tuple(Feature.strength(each.name) if each.name in STRENGTHS else each for each in features)
+        encoding = Encoding(features, frame, NETWORK_CELL / cropping.cell_size, terrain=True)
+    elif view == "local_heights" and is_grid:
         encoding = Encoding(features, frame, NETWORK_CELL / cropping.cell_size, local_heights=True)
     else:
         encoding = Encoding(features, frame, height=view != "original")

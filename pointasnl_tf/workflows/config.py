@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pointasnl_tf.choices import Form, Frame, RecipeName, UnitName, Voting
+from pointasnl_tf.choices import Form, Frame, RecipeName, UnitName, UpAxis, Voting
 from pointasnl_tf.workflows.setting_text import parse_ids, parse_label_map
 from pointasnl_tf.workflows.settings import Config, preset_names, setting
 
@@ -30,6 +30,7 @@ class DeviceSettings(Config):
 class LayoutSettings(Config):
     columns: Sequence[str] | None = setting("Names for unnamed columns, as in x,y,z,_,rgb,label.", needs="own")
     unit: UnitName | None = setting("The unit of the coordinates, in place of what a file states.", needs="own")
+    up: UpAxis | None = setting("Scenes: the axis that points up. Default: as in training, or z.", needs="own scenes")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -95,7 +95,7 @@ def reading_options(config: LayoutSettings, task: tasks.Task | None = None) -> d
 
     The training files' unit is not among them, since it yields to a unit that a file states.
     """
-    names = [name for name in ("label_field", "label_suffix", "columns") if hasattr(config, name)]
+    names = [name for name in ("label_field", "label_suffix", "columns", "up") if hasattr(config, name)]
     stored = {name: value for name in names if task and (value := getattr(task.provenance, name))}
     return stored | config.values(*names, "unit")
 

@@ -57,7 +57,9 @@ def patches(data: Sequence[PointCloud], classes: ClassTable, num_points: int) ->
     """The middle of each of a few clouds, so that validating takes the same time however large they are."""
     data = data[:: math.ceil(len(data) / _NUM_PATCHES)]
     return [
-        cloud.select(np.sort(nearest_first(cloud.xyz, classes.indices(cloud.labels) >= 0)[: num_points // len(data)]))
+        cloud.select(
+            np.sort(nearest_first(cloud.upright().xyz, classes.indices(cloud.labels) >= 0)[: num_points // len(data)])
+        )
         for cloud in data
     ]
 
@@ -67,7 +69,8 @@ def _choose_strip(cloud: PointCloud, classes: ClassTable, share: float) -> tuple
     indices = np.where(np.isfinite(cloud.xyz).all(axis=1), classes.indices(cloud.labels), -1)
     labeled = indices >= 0
     strips: dict[str, np.ndarray] = {}
-    for axis, values in zip("xy", cloud.xyz.T, strict=False):
+    for axis in "xyz".replace((cloud.up or "z")[-1], ""):
+        values = cloud.xyz[:, "xyz".index(axis)]
         low, high = np.quantile(values[labeled], [share, 1 - share])
         strips |= {f"{axis} < {low:.10g}": values < low, f"{axis} > {high:.10g}": values > high}
     counts = np.array([np.bincount(indices[labeled & strip], minlength=len(classes)) for strip in strips.values()])

@@ -35,8 +35,8 @@ class NetworkChoice:
         """The settings that have an effect on it."""
         if self.config.make_network:
             return set()
-        can_shift = "adaptive_sampling" in self.entry.options and self.config.adaptive_sampling is not False
-        return {"model", *self.entry.options, *(["shift"] if can_shift else [])}
+        can_shift = "local_cell" in self.entry.options and self.config.adaptive_sampling is not False
+        return {"model", *NetworkSettings.settings().keys() & self.entry.options, *(["shift"] if can_shift else [])}
 
     def make(self, defaults: Mapping[str, Any], num_classes: int, feature_channels: int, **fixed: Any) -> keras.Model:
         """`defaults` yield to the settings and to a pretrained architecture, and are dropped if it lacks them."""

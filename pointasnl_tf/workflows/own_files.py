@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_MINUTES = 29.0  # With starting up, under half an hour.
 _INSPECTED_FILES = 8
-_EPOCH_CROPS, _MIN_SCENE_EPOCHS, _VIEWS_OF_A_CELL = 800, 8, 150
+_EPOCH_CROPS, _MIN_SCENE_EPOCHS, _VIEWS_OF_A_CELL = 800, 8, 300
 _MIN_EPOCH_SHAPES, _MIN_SHAPE_EPOCHS, _VIEWS_OF_A_SHAPE = 512, 20, 100
 _VALIDATION_CROPS = 96  # More would take over a tenth of an epoch's time.
 
@@ -36,7 +36,7 @@ class OwnFiles:
         self.folder = Folder.find(config.data, reading_options(config))
         self.held_folder = Folder.find(config.val_data, reading_options(config)) if config.val_data else None
         self.kind = "shapes" if self._holds_shapes(config) else "scenes"
-        self.default_network = "pointasnl_cls" if self.kind == "shapes" else "pointasnl_compact"
+        self.default_network = "pointasnl_cls" if self.kind == "shapes" else "pyramid"
         self.default_recipe = training.Recipe.named("modern") if self.kind == "shapes" else DEFAULT_RECIPE
 
     def words(self, config: TrainingConfig, recipe: training.Recipe) -> set[str]:
@@ -139,7 +139,7 @@ class OwnFiles:
 
     def _provenance(self, config: TrainingConfig, held: clouds.Files) -> dict[str, Any]:
         names = [] if self.held_folder else [self.folder.name(path) for path in held.paths]
-        return {"validation_files": names} | config.values("label_field", "label_suffix", "columns")
+        return {"validation_files": names} | config.values("label_field", "label_suffix", "columns", "up")
 
 
 def _num_points(data: Sequence) -> int:

@@ -30,11 +30,11 @@ class Tiles:
         self.indices: dict[Path | None, int] = {path: index for index, path in enumerate(files.paths)}
         self.bounds = np.full((len(files), 2, 2), np.nan)  # The lowest and highest x and y, in the file's unit.
         self.units: dict[int, Unit | None] = {}
-        self._rim = functools.lru_cache(_CACHED_RIMS)(lambda index: self._rim_of(index, files[index]))
+        self._rim = functools.lru_cache(_CACHED_RIMS)(lambda index: self._rim_of(index, files[index].upright()))
         if context and len(files) > 1 and task.encoding.frame != "sensor":
             for index in progress_bar(range(len(files)), "finding adjoining tiles", "file"):
                 with contextlib.suppress(ValueError, OSError):
-                    cloud = files[index]
+                    cloud = files[index].upright()
                     cloud.select(slice(1)).features(task.features)
                     self.bounds[index], self.units[index] = _bounds(cloud.xyz), cloud.unit
 
@@ -44,7 +44,7 @@ class Tiles:
         if not (neighbors := self.neighbors(index)):
             return []
         (low, high), reach = self.bounds[index], self._reach(index)
-        own, unit, context = self._rim_of(index, cloud), self._unit(index), []
+        own, unit, context = self._rim_of(index, cloud.upright()), self._unit(index), []
         for rim in map(self._rim, neighbors):
             near = rim.select(_within(rim.xyz, low - reach, high + reach))
             if len(near) and len(own) and surfaces_meet(*(unit.to_meters(each.xyz, own.xyz) for each in (own, near))):
@@ -67,7 +67,7 @@ class Tiles:
     def _reach(self, index: int) -> float:
         """How far a point's answer depends on others, in the file's unit."""
         spacing = self.task.provenance.spacing or 0.0
-        meters = max(crop_reach(self.task.cropping, spacing), self.task.encoding.reach)
+        meters = max(self.task.tile_margin or crop_reach(self.task.cropping, spacing), self.task.encoding.reach)
         latitude = np.radians(self.bounds[index, 0, 1])
         return meters / (self._unit(index).horizontal or _METERS_PER_DEGREE * np.cos(latitude))
 
@@ -78,7 +78,7 @@ class Tiles:
         is_near = _within(cloud.xyz, low, high) & ~_within(cloud.xyz, low + depth, high - depth)
         rim = cloud.select(is_near & np.isfinite(cloud.xyz[:, 2]) & ~hidden_rows(cloud, self.task.classes))
         fields = dict(zip(self.task.features, rim.features(self.task.features).T, strict=True))
-        return clouds.PointCloud(rim.xyz, fields, unit=cloud.unit)
+        return clouds.PointCloud(rim.xyz, fields, unit=cloud.unit, up="z")
 
     def _is_overlapped(self, index: int) -> bool:
         others = self.bounds[self.neighbors(index)]

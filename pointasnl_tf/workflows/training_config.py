@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pointasnl_tf.choices import OptimizerName, RecipeName
+from pointasnl_tf.choices import Augmentation, OptimizerName, RecipeName
 from pointasnl_tf.workflows.config import FilePath, LabeledDataSettings
 from pointasnl_tf.workflows.setting_text import parse_class_names
 from pointasnl_tf.workflows.settings import Config, setting
@@ -15,14 +15,16 @@ class NetworkSettings(Config):
     """The network, and the choices of the papers' ablations."""
 
     model: str | None = setting(
-        "The network, as in pointasnl_cls, pointasnl_sem_seg, pointasnl_sem_seg_res, pointasnl_part_seg, "
+        "The network, as in pyramid, pointasnl_cls, pointasnl_sem_seg, pointasnl_sem_seg_res, pointasnl_part_seg, "
         "pointasnl_compact, point_attention or pointnet2. Default: the preset's, or by the data.",
         needs="model",
     )
     pretrained: FilePath | Any = setting(
         "A model, run folder or original checkpoint to fine-tune.", flag="pretrain_dir"
     )
-    adaptive_sampling: bool | None = setting("PointASNL. Default: true.", needs="adaptive_sampling", flag="AS")
+    adaptive_sampling: bool | None = setting(
+        "PointASNL's cell. Default: true, but for pyramid.", needs="adaptive_sampling", flag="AS"
+    )
     shift: Literal["learned", "average"] | None = setting(
         "PointASNL: how adaptive sampling weighs a sample's neighbours. Default: learned.", needs="shift"
     )
@@ -33,7 +35,8 @@ class NetworkSettings(Config):
         "PointASNL. Default: point_conv.", needs="local_cell"
     )
     use_nonlocal: bool | None = setting(
-        "PointASNL: nonlocal cells in the encoder. Default: true, but for the compact one.", needs="use_nonlocal"
+        "PointASNL: nonlocal cells in the encoder. Default: true, but for pyramid and pointasnl_compact.",
+        needs="use_nonlocal",
     )
     decoder_nonlocal: bool | None = setting(
         "PointASNL's segmenters: nonlocal cells in the decoder, as in the paper.", needs="decoder_nonlocal"
@@ -60,7 +63,9 @@ class RecipeSettings(Config):
     recipe: RecipeName | Any = setting("How to train. Default: the preset's, or by the data.")  # Or a `Recipe`.
     batch_size: int | None = setting("Samples in a step, over all devices.", minimum=1)
     optimizer: OptimizerName | None = setting("Default: adam.")
-    learning_rate: float | None = setting("The first rate. Default: 0.001, 0.002 (modern) or 0.005 (quick).")
+    learning_rate: float | None = setting("The first rate. Default: 0.001, 0.002 (modern) or 0.01 (quick).")
+    label_smoothing: float | None = setting("Default: 0.2 (modern), or else none.", minimum=0)
+    augmentation: Augmentation | None = setting("survey also imitates other densities, slopes and sensors.")
     momentum: float | None = setting("Of the momentum optimiser. Default: 0.9.", needs="momentum", minimum=0)
     decay_step: int | None = setting(
         "Samples between two drops of the release recipe's rate.", None, "staircase", minimum=1

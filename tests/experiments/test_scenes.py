@@ -121,5 +121,5 @@ def test_a_quick_preset_sees_scenes_as_own_files_are_seen_and_its_minutes_yield_
     pointasnl(f"train --preset quick_s3dis {SHORT}")
     task = pa.tasks.load("run")
     assert (task.recipe.name, task.cropping) == ("quick", GridCrops(0.05, 128, upright=True))
-    assert task.encoding.local_heights and task.encoding.scale == pytest.approx(0.8)
+    assert task.encoding.terrain and task.encoding.frame == "center" and task.encoding.scale == pytest.approx(0.8)
     assert json.loads(Path("run/run.json").read_text())["length"] == {"epochs": 1, "max_minutes": None}

@@ -15,6 +15,7 @@ NETWORKS = [
     pa.models.PointASNLSegmenter,
     pa.models.DeepPointASNLSegmenter,
     pa.models.CompactPointASNLSegmenter,
+    pa.models.PyramidSegmenter,
 ]
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
@@ -62,7 +63,10 @@ def test_any_batch_size_and_point_count(cls):
         network(np.ones((2, 64, 6)))
 
 
-@pytest.mark.parametrize(("cls", "count"), [(pa.models.PointASNLClassifier, 128), (pa.models.PointASNLSegmenter, 512)])
+@pytest.mark.parametrize(
+    ("cls", "count"),
+    [(pa.models.PointASNLClassifier, 128), (pa.models.PointASNLSegmenter, 512), (pa.models.PyramidSegmenter, 1500)],
+)
 def test_the_same_seed_gives_the_same_bits_after_20_steps(cls, count):
     def train():
         keras.utils.set_random_seed(7)

@@ -6,11 +6,15 @@ import tensorflow as tf
 
 from pointasnl_tf import ops
 from pointasnl_tf.ops.attention import attention, group_attention, softmax_pool
+from pointasnl_tf.ops.cells import cell_max, cell_mean
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 from pointasnl_tf.ops.dropout import dropout
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_max, edge_sums
-from pointasnl_tf.ops.normalization import activate, affine_from_moving, affine_from_sums, column_sums
+from pointasnl_tf.ops.local_shape import local_shape
+from pointasnl_tf.ops.max_difference import add_max_difference, max_difference
+from pointasnl_tf.ops.normalization import activate, add_normalized, affine_from_moving, affine_from_sums, column_sums
 from pointasnl_tf.ops.point_conv import interpolated_point_conv, point_conv
+from pointasnl_tf.ops.position_code import position_code
 
 
 class Inputs:
@@ -34,6 +38,20 @@ class Inputs:
     def per_point(self, width, **kwargs):
         return self.values(self.batch, self.points, width, **kwargs)
 
+    def flat(self, width):
+        """Values for all clouds' points in one list. No two are equal, since the forms split a tie's gradient apart."""
+        count = self.batch * self.points
+        values = self.rng.permutation(count * width).reshape(count, width) / 1024 / max(count * width // 4096, 1)
+        self.watched.append(tf.constant(values.astype(np.float32), self.dtype))
+        self.tape.watch(self.watched[-1])
+        return self.watched[-1]
+
+    def flat_indices(self, limit, *shape):
+        return tf.constant(self.rng.integers(max(limit, 1), size=(self.batch * self.points, *shape)), tf.int32)
+
+    def among_points(self, width, most=None):
+        return self.flat(width), self.flat_indices(self.batch * self.points, min(self.k, most or self.k))
+
     def edges(self, width, stored=False, affine=True):
         map_ = self.values(2, width) if affine else None
         if stored:
@@ -56,7 +74,22 @@ def decode(x):
     return interpolated_point_conv(features, x.indices(coarse, x.points, 3), shares, weights, kernel)
 
 
+def pooled(op, x):
+    count = min(x.centers, x.batch * x.points)
+    return op(x.flat(x.width), tf.range(x.batch * x.points) % max(count, 1), count)
+
+
 CASES = {
+    "cell max": lambda x: pooled(cell_max, x),
+    "cell mean": lambda x: pooled(cell_mean, x),
+    "max difference": lambda x: max_difference(*x.among_points(x.width)),
+    "max difference of 16": lambda x: max_difference(x.flat(x.width), x.flat_indices(x.batch * x.points, 16)),
+    "added max difference": lambda x: add_max_difference(
+        x.flat(x.width), *x.among_points(x.width), x.values(2, x.width)
+    ),
+    "added normalisation": lambda x: add_normalized(x.per_point(x.width), x.per_point(x.width), x.values(2, x.width)),
+    "position code": lambda x: position_code(*x.among_points(3, most=64), x.values(5, x.units) + 0.01),
+    "local shape": lambda x: local_shape(x.flat(3), x.flat_indices(x.batch * x.points, 16), (9, 16)),
     "dense": lambda x: dense([x.per_point(x.width)], x.values(x.width, x.units)),
     "dense unit": lambda x: dense(
         [x.per_point(3), x.per_point(x.width)],

@@ -24,11 +24,16 @@ def grid_segmenter():
     return pa.tasks.SceneSegmenter(network, CLASSES, GRID, pa.pipelines.Encoding(pa.clouds.COLOR))
 
 
+def pyramid_segmenter():
+    encoding = pa.pipelines.Encoding(pa.clouds.COLOR, "center", terrain=True)
+    return pa.tasks.SceneSegmenter(pa.models.PyramidSegmenter(3, encoding.channels), CLASSES, GRID, encoding)
+
+
 def block_segmenter():
     return toy_segmenter(BLOCKS, pa.pipelines.Encoding(pa.clouds.COLOR, height=True))
 
 
-@pytest.fixture(scope="module", params=[classifier, grid_segmenter, block_segmenter])
+@pytest.fixture(scope="module", params=[classifier, grid_segmenter, pyramid_segmenter, block_segmenter])
 def served(request, tmp_path_factory):
     keras.utils.set_random_seed(0)
     task = request.param()

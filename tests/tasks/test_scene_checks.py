@@ -46,7 +46,7 @@ def test_a_scale_that_is_plainly_off_is_refused_until_stated(task, tmp_path, fac
 
 
 def test_doubtful_scales_and_ranges_are_pointed_out(task, caplog):
-    task.label(moved(LOCAL / 0.3048).with_fields(intensity=STREET["intensity"] / 1000))
+    task.label(moved(LOCAL * (3.3, 3.3, 1)).with_fields(intensity=STREET["intensity"] - 2048.0))
     assert "apart" in caplog.text and "`unit`" in caplog.text
     assert "intensity runs from" in caplog.text
 

@@ -60,10 +60,10 @@ def test_no_feature_gives_away_the_label_or_the_place(capsys):
     task = set_up(STREET.with_fields(color=pa.clouds.class_colors(STREET.labels), **fields))
     assert task.features == ("intensity",)
     assert "colour gives away the labels" in capsys.readouterr().out
-    (feature,) = task.encoding.features
-    assert (feature.offset, 1 / feature.scale) == pytest.approx(
-        (STREET["intensity"].mean(), STREET["intensity"].std()), 0.01
-    )
+    assert task.encoding.features[0].relative
+    in_decibels = STREET["intensity"] / 100 - 12
+    (feature,) = set_up(STREET.with_fields(intensity=in_decibels)).encoding.features
+    assert (feature.offset, 1 / feature.scale) == pytest.approx((in_decibels.mean(), in_decibels.std()), 0.01)
 
 
 def test_a_field_is_taken_only_if_every_cloud_has_it():
@@ -100,7 +100,7 @@ def test_labels_as_fine_as_the_points_keep_every_point_without_shrinking_what_th
     task = set_up(PointCloud(np.column_stack([x, y, 0 * x]) * 0.2, {"label": (x + y) % 2}))
     spacing = task.provenance.spacing
     assert task.cropping.cell_size == pytest.approx(spacing / 2, rel=0.05) and task.cropping.cell_size < 0.2
-    assert spacing * task.encoding.scale == pytest.approx(0.04)
+    assert task.encoding.cell == pytest.approx(2 * task.cropping.cell_size)
 
 
 @pytest.mark.parametrize("xyz", [STREET.xyz[:50], np.ones((50, 3)), STREET.xyz[:2]])

@@ -1,18 +1,27 @@
 #include "arguments.h"
 
+#include <cmath>
+
 namespace pointasnl {
+
+void require_indices(const char* name, const int32_t* indices, Index size, Index limit) {
+  uint32_t highest = 0;  // Negative indices wrap to the top.
+  for (Index i = 0; i < size; ++i) highest = std::max(highest, uint32_t(indices[i]));
+  if (size > 0 && highest >= limit) {
+    refuse(std::string(name) + " must lie in [0, " + std::to_string(limit) + "), and holds " +
+           std::to_string(int32_t(highest)));
+  }
+}
+
+void require_finite(const char* name, const float* values, Index size) {
+  int non_finite = 0;
+  for (Index i = 0; i < size; ++i) non_finite |= !std::isfinite(values[i]);
+  if (non_finite) refuse(std::string(name) + " must be finite, and holds NaN or infinity");
+}
 
 Neighbors read_neighbors(Call& call, Grouping& dims) {
   const int32_t* indices = call.input<int32_t>("neighbors", {dims.batch, dims.centers, dims.count});
-  const Index size = dims.batch * dims.centers * dims.count;
-  if (dims.points >= 0 && size > 0) {
-    uint32_t highest = 0;  // Negative indices wrap to the top.
-    for (Index i = 0; i < size; ++i) highest = std::max(highest, uint32_t(indices[i]));
-    if (highest >= dims.points) {
-      refuse("neighbors must lie in [0, " + std::to_string(dims.points) + "), and holds " +
-             std::to_string(int32_t(highest)));
-    }
-  }
+  if (dims.points >= 0) require_indices("neighbors", indices, dims.batch * dims.centers * dims.count, dims.points);
   return {indices, dims.batch, dims.points, dims.centers, dims.count};
 }
 

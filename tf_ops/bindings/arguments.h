@@ -12,6 +12,9 @@
 
 namespace pointasnl {
 
+void require_indices(const char* name, const int32_t* indices, Index size, Index limit);
+void require_finite(const char* name, const float* values, Index size);
+
 // The sizes of a neighbour table and of the clouds that it points into.
 struct Grouping {
   Dim batch{"batch"}, points{"points"}, centers{"centers"}, count{"neighbors"};

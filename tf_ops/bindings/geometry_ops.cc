@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "../kernels/geometry.h"
-#include "call.h"
+#include "arguments.h"
 
 namespace pointasnl {
 namespace {
@@ -9,9 +9,7 @@ namespace {
 Clouds read_clouds(Call& call, const char* name, Dim& batch) {
   Dim count(name);
   const float* xyz = call.input(name, {batch, count, 3});
-  int non_finite = 0;
-  for (Index i = 0; i < batch * count * 3; ++i) non_finite |= !std::isfinite(xyz[i]);
-  if (non_finite) refuse(std::string(name) + " must be finite, and holds NaN or infinity");
+  require_finite(name, xyz, batch * count * 3);
   return {xyz, batch, count};
 }
 
@@ -31,6 +29,18 @@ POINTASNL_OP(FarthestPointSample, "points: float, num_samples: int32", "samples:
   const Index num_samples = call.count("num_samples");
   require_points(points, num_samples);
   farthest_point_sample(points, num_samples, call.output<int32_t>({batch, num_samples}));
+}
+
+POINTASNL_OP(ZOrder, "points: float, cell_size: double", "order: int32, is_first: int32") {
+  Dim count("points");
+  const float* xyz = call.input("points", {count, 3});
+  const double cell_size = call.scalar<double>("cell_size");
+  int outside = !(cell_size > 0);
+  const float reach = 0x1p31 * cell_size;
+  for (Index i = 0; i < 3 * count; ++i) outside |= !(std::abs(xyz[i]) <= reach && std::isfinite(xyz[i]));
+  if (outside) refuse("points must be finite, and within 2e9 cells of 0");
+  int32_t* order = call.output<int32_t>({count});
+  z_order(xyz, count, cell_size, order, call.output<int32_t>({count}));
 }
 
 POINTASNL_OP(Knn, "points: float, queries: float, k: int32", "distances: float, neighbors: int32") {

@@ -80,7 +80,13 @@ struct Activation {
 
 POINTASNL_OP(Activate, ACTIVATION, "output: float") {
   Activation in(call);
-  activate(in.values, in.affine, in.slope, in.axes.rows, in.width, call.output(in.axes.shape(in.width)));
+  activate(in.values, in.affine, in.slope, nullptr, in.axes.rows, in.width, call.output(in.axes.shape(in.width)));
+}
+
+POINTASNL_OP(AddActivated, ACTIVATION ", residual: float", "output: float") {
+  Activation in(call);
+  const float* residual = call.input("residual", in.axes.with(in.width));
+  activate(in.values, in.affine, in.slope, residual, in.axes.rows, in.width, call.output(in.axes.shape(in.width)));
 }
 
 POINTASNL_OP(ActivateGrad, ACTIVATION ", gradient: float", "values_gradient: float, affine_gradient: float") {

@@ -17,12 +17,14 @@ ALWAYS_INLINE Bits mix(Bits bits) {
 
 }  // namespace
 
-void activate(const float* values, const float* affine, float slope, Index rows, Index width, float* output) {
+void activate(const float* values, const float* affine, float slope, const float* residual, Index rows, Index width,
+              float* output) {
   parallel_ranges(rows, 4 + width / 2, [=](Range range) {
     for (Index at = range.begin * width; at < range.end * width; at += width) {
       for_vectors(width, [=](Index c, auto lanes) {
         const Floats value = lanes.load(values + at + c) * lanes.load(affine + c) + lanes.load(affine + width + c);
-        lanes.store(output + at + c, leaky_relu(value, slope));
+        const Floats result = leaky_relu(value, slope);
+        lanes.store(output + at + c, residual ? result + lanes.load(residual + at + c) : result);
       });
     }
   });

@@ -5,8 +5,9 @@
 
 namespace pointasnl {
 
-// output = leaky_relu(values * affine[0] + affine[1]).
-void activate(const float* values, const float* affine, float slope, Index rows, Index width, float* output);
+// output = leaky_relu(values * affine[0] + affine[1]) + residual, which is optional.
+void activate(const float* values, const float* affine, float slope, const float* residual, Index rows, Index width,
+              float* output);
 void activate_gradient(const float* values, const float* affine, float slope, const float* output_gradient, Index rows,
                        Index width, float* values_gradient, float* affine_gradient);
 

@@ -23,6 +23,10 @@ void knn(Clouds points, Clouds queries, Index k, float* distances, int32_t* neig
 // hit, and empty ones hold index 0.
 void ball_query(Clouds points, Clouds queries, float radius, Index k, int32_t* neighbors);
 
+// Sorts (count, 3) points, falling, by the interleaved low 21 bits of 2^20 + floor(xyz / cell_size), which must fit 32
+// bits. Points of one cell keep their order. is_first: 1 for each sorted point that differs so from the one before.
+void z_order(const float* xyz, Index count, double cell_size, int32_t* order, int32_t* is_first);
+
 constexpr Index kDirections = 16;
 
 // neighbors: (batch, points, kDirections, per_bin), the nearest points strictly within the radius in each direction,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "simd.h"
+#include "sorting_network.h"
 
 namespace pointasnl {
 
@@ -36,45 +37,6 @@ ALWAYS_INLINE int32_t index_of(double key) { return int32_t(load<uint64_t>(&key)
 ALWAYS_INLINE float distance_of(double key) {
   const uint32_t bits = (load<uint64_t>(&key) - kKeyOffset) >> 32;
   return load<float>(&bits);
-}
-
-ALWAYS_INLINE void put_in_order(Keys& low, Keys& high) {
-  const Keys lower = min(low, high);
-  high = max(low, high);
-  low = lower;
-}
-
-// Batcher's odd-even merge sort, for a size that is a power of two.
-template <int first, int size, int step = 1>
-ALWAYS_INLINE void merge_halves(Keys* keys) {
-  if constexpr (2 * step < size) {
-    merge_halves<first, size, 2 * step>(keys);
-    merge_halves<first + step, size, 2 * step>(keys);
-    UNROLL for (int i = first + step; i + step < first + size; i += 2 * step)
-      put_in_order(keys[i], keys[i + step]);
-  } else {
-    put_in_order(keys[first], keys[first + step]);
-  }
-}
-
-template <int first, int size>
-ALWAYS_INLINE void sort_keys(Keys* keys) {
-  if constexpr (size > 1) {
-    sort_keys<first, size / 2>(keys);
-    sort_keys<first + size / 2, size / 2>(keys);
-    merge_halves<first, size>(keys);
-  }
-}
-
-// Sorts keys that rise and then fall.
-template <int size>
-ALWAYS_INLINE void sort_bitonic(Keys* keys) {
-  if constexpr (size > 1) {
-    UNROLL for (int i = 0; i < size / 2; ++i)
-      put_in_order(keys[i], keys[i + size / 2]);
-    sort_bitonic<size / 2>(keys);
-    sort_bitonic<size / 2>(keys + size / 2);
-  }
 }
 
 // For k <= capacity. Offers wait until there are enough to merge with a sorting network, which has no branches.
@@ -119,10 +81,7 @@ class FewLowestKeys {
     Keys batch[kBatch];
     UNROLL for (int i = 0; i < kBatch; ++i)
       batch[i] = offers[i];
-    sort_keys<0, kBatch>(batch);
-    UNROLL for (int i = 0; i < kBatch; ++i)
-      best_[capacity - 1 - i] = min(best_[capacity - 1 - i], batch[i]);
-    sort_bitonic<capacity>(best_);
+    merge_lowest<capacity, kBatch>(best_, batch);
   }
 
   Keys best_[capacity], waiting_[kBatch + kMostOffers];

@@ -8,6 +8,7 @@ import numpy as np
 from pointasnl_tf.clouds import COLOR, PointCloud, expand_names
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Feature
+from pointasnl_tf.pipelines.encoding import STRENGTHS
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.setup.survey import Survey
 
@@ -55,10 +56,13 @@ def named_features(names: Sequence[str], surveys: Sequence[Survey]) -> list[str]
 
 
 def standardized(names: Sequence[str], samples: Sequence[PointCloud]) -> tuple[Feature, ...]:
-    """Features with a mean of 0 and a deviation of 1, leaving out the rarest extremes."""
+    """Features with a mean of 0 and a deviation of 1, leaving out the rarest extremes, or else relative ones."""
     features = []
     for name, values in zip(names, np.concatenate([sample.features(names) for sample in samples]).T, strict=True):
         values = values.astype(np.float64).clip(*np.percentile(values, [0.1, 99.9]))
+        if name in STRENGTHS and values.min() >= 0:  # Negative ones are in decibels, or count from the middle.
+            features.append(Feature.strength(name))
+            continue
         features.append(Feature(name, float(f"{values.mean():.6g}"), float(f"{1 / (values.std() or 1):.4g}")))
     return tuple(features)
 

@@ -13,7 +13,8 @@ from pointasnl_tf.pipelines import Cropping, Encoding, Feature, GridCrops
 from pointasnl_tf.pipelines.encoding import NETWORK_CELL
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.pretrained import Pretrained
-from pointasnl_tf.tasks.scene_checks import usable
+from pointasnl_tf.tasks.proportions import Proportions, UsualProportions, rounding_step
+from pointasnl_tf.tasks.scene_checks import MIN_POINTS, usable
 from pointasnl_tf.tasks.setup.classes import class_counts, is_sliver
 from pointasnl_tf.tasks.setup.features import choose_features, named_features, standardized
 from pointasnl_tf.tasks.setup.scale import Scale, count_cells, crop_reach, measure_scale
@@ -32,15 +33,18 @@ class DataSample:
     def __init__(self, data: Surveyed, classes: ClassTable) -> None:
         self.surveys, self.classes = data.surveys, classes
         typical = np.flatnonzero(~is_sliver(class_counts(data.surveys, classes)))
-        self.clouds, scales = [], []
+        self.clouds, scales, proportions, rounding = [], [], [], 0.0
         for index in typical[:: math.ceil(len(typical) / _SAMPLED_CLOUDS)].tolist():
-            cloud = usable(clouds.as_cloud(data[index]), data.unit, classes)
+            stored = clouds.as_cloud(data[index])
+            cloud, rounding = usable(stored, data.unit, classes), max(rounding, rounding_step(stored))
             cloud = cloud.select(even_rows(cloud.xyz))
             rows = np.random.default_rng(0).choice(len(cloud), min(len(cloud), _SAMPLED_POINTS), replace=False)
             self.clouds.append(cloud.select(rows))
+            proportions += [Proportions.of(cloud.xyz[rows])] if len(rows) >= MIN_POINTS else []
             scales += [dataclasses.astuple(scale)] if (scale := measure_scale(cloud, classes)) else []
         self.scale = Scale(*np.median(scales or [(0.0, NETWORK_CELL)], axis=0))
         self.spacing = float(f"{self.scale.spacing:.3g}")
+        self.proportions = UsualProportions.of(proportions, rounding) if proportions else None
 
     def cropping(self, cell_size: float | None, num_points: int | None) -> GridCrops:
         """By default a crop has no more cells than a typical cloud, since the rest would be repeats."""
@@ -58,13 +62,24 @@ class DataSample:
             else:
                 names = named_features(features, self.surveys)
             # Not the crop's own floor, which makes a crop of a flat roof look like ground.
-            encoding = Encoding(standardized(names, self.clouds), frame="center", local_heights=True)
-        return dataclasses.replace(encoding, scale=NETWORK_CELL / max(cropping.cell_size, self.spacing))
+            encoding = Encoding(standardized(names, self.clouds), frame="center", terrain=True)
+        # The network's first grid, of twice its cell, is a whole number of the scene's cells wide.
+        cell = cropping.cell_size * round(2 * max(1, self.spacing / cropping.cell_size)) / 2
+        return dataclasses.replace(encoding, scale=NETWORK_CELL / cell)
 
 
 def log_view(cropping: Cropping, encoding: Encoding, spacing: float | None) -> None:
-    features = [f"{each.name} ({each.offset:.3g} +- {1 / each.scale:.3g})" for each in encoding.features]
-    heights = {"local heights": encoding.local_heights, "height in the crop": encoding.height}
+    features = [
+        f"{each.name} (beside its surroundings)"
+        if each.relative
+        else f"{each.name} ({each.offset:.3g} +- {1 / each.scale:.3g})"
+        for each in encoding.features
+    ]
+    heights = {
+        "heights above the ground": encoding.terrain,
+        "local heights": encoding.local_heights,
+        "height in the crop": encoding.height,
+    }
     logger.info("Features:   %s", ", ".join([*features, *filter(heights.get, heights)]) or "none")
     crops = f"{cropping.num_points:,} " + (f"cells of {cropping.cell_size:g} m" if cropping.subsample else "raw points")
     if spacing:

@@ -1,0 +1,130 @@
+"""The default network for scenes."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.layers.base import Shape, serializable
+from pointasnl_tf.layers.cell_level import CellLevel
+from pointasnl_tf.layers.cell_options import AdaptiveCells, NearbyAttention
+from pointasnl_tf.models.network import Network
+from pointasnl_tf.ops.cells import NUM_NEIGHBORS, cell_max
+from pointasnl_tf.ops.checks import size_of
+from pointasnl_tf.ops.dense import dense
+from pointasnl_tf.ops.grouping import take
+from pointasnl_tf.ops.pyramid import Level, pyramid
+
+CELL = 0.04  # The side of the finest cells, in the network's units.
+_REACH_IN_TOP_CELLS = 4
+_DECODER_UNITS = 64
+_LINEAR: dict[str, Any] = {"slope": 1, "normalize": False}
+_FREQUENCIES = (4.0, 10.0, 25.0)
+_LEVEL_SHAPES = ((None, 3), (None, NUM_NEIGHBORS))
+
+
+@serializable
+class PyramidSegmenter(Network):
+    """Labels points from their offsets to their neighbours on a pyramid of grids. It is ours, and in neither paper.
+
+    It never sees where a point is, nor how large the cloud is. So it trains on small crops, and labels a whole scene
+    in one pass. Each level is a `layers.CellLevel`, whose features are the maxima over the finer level's points in
+    each cell. The decoder hands each cell's features back to those points.
+
+    It maps (batch, points, 3 + feature_channels) to (batch, points, num_classes) logits, and suits points that lie
+    about 0.04 apart, with features that vary by about 1. The levels' sizes depend on the data, so XLA cannot run it.
+
+    Args:
+        widths: The channels of each level.
+        blocks: Each level's residual branches, as `CellLevel` takes them.
+        strides: How many times wider each level's cells are than those before.
+        drop_rate: The share of training steps that skip a branch of the last level. It rises from 0 on the first.
+        use_nonlocal: PointASNL's nonlocal cell on the last level, among each point's 48 nearest.
+        adaptive_sampling: PointASNL's adaptive sampling moves the points of the second level.
+    """
+
+    def __init__(
+        self,
+        num_classes: int = 21,
+        feature_channels: int = 3,
+        widths: Sequence[int] = (32, 64, 96, 128, 160),
+        blocks: Sequence[str] = ("mp", "pmp", "pmp", "pmp", "pmp"),
+        strides: Sequence[int] = (2, 2, 2, 2),
+        drop_rate: float = 0.1,
+        use_nonlocal: bool = False,
+        adaptive_sampling: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_classes, feature_channels, dropout_rate=0.0, l2=0.0, **kwargs)
+        if not len(widths) == len(blocks) == len(strides) + 1 > 1 or min(strides) < 2:
+            raise InputError("Each level needs a width and blocks, and each but the first a stride of at least 2.")
+        self.widths, self.blocks, self.strides = tuple(widths), tuple(blocks), tuple(strides)
+        self.drop_rate = drop_rate
+        self.use_nonlocal = use_nonlocal
+        self.adaptive_sampling = adaptive_sampling
+        self.supports_jit = False
+
+        channels = [feature_channels or 1, *widths[:-1]]
+        if adaptive_sampling:
+            self.sampler = self.add(AdaptiveCells, "sampler", [(None, widths[0])])
+            channels[1] += self.sampler.channels
+        self.levels = []
+        for i, width in enumerate(widths):
+            shapes, rate = [(None, channels[i]), *_LEVEL_SHAPES], drop_rate * i / len(strides)
+            self.levels.append(self.add(CellLevel, f"level_{i}", shapes, width, blocks[i], rate))
+        if use_nonlocal:
+            self.attention = self.add(NearbyAttention, "attention", [(None, widths[-1])])
+        inputs = [widths[0] + channels[0] * (1 + 2 * len(_FREQUENCIES)), *widths[1:]]
+        self.decoders = [self.add_unit(f"decoder_{i}", width, _DECODER_UNITS) for i, width in enumerate(inputs)]
+        self.lifts = [
+            self.add_unit(f"lift_{i}", _DECODER_UNITS, _DECODER_UNITS, **_LINEAR) for i in range(len(strides))
+        ]
+        self.logits = self.add_unit("logits", _DECODER_UNITS, num_classes, **_LINEAR)
+        self.built = True
+
+    @property
+    def reach(self) -> float:
+        """How far away, in the network's units, another point may still change a point's label."""
+        return _REACH_IN_TOP_CELLS * CELL * math.prod(self.strides)
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Shape:
+        return (*inputs_shape[:2], self.num_classes)
+
+    def embed(self, inputs: tf.Tensor, training: bool) -> tf.Tensor:
+        points, features, _ = self.split(inputs)
+        features = features if self.feature_channels else tf.ones_like(points[:, :, :1])
+        features = tf.reshape(features, [-1, features.shape[2]])
+        levels = pyramid(points * (1 / CELL), self.strides)
+        skips: list[Any] = self._encode(levels, features, training)
+        skips[0] = [skips[0], features, _fourier_features(features)]
+        x = self.decoders[-1](skips[-1], training=training)
+        for i in reversed(range(len(self.strides))):
+            coarse = take(self.lifts[i](x)[None], tf.expand_dims(levels[i].parents, 0))
+            x = self.decoders[i](skips[i], addend=tf.squeeze(coarse, 0), training=training)
+        return tf.reshape(x, [size_of(inputs, 0), size_of(inputs, 1), _DECODER_UNITS])
+
+    def _encode(self, levels: list[Level], features: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        outputs = [self.levels[0](features, levels[0].points, levels[0].neighbors, training=training)]
+        for i, (finer, level) in enumerate(itertools.pairwise(levels), 1):
+            features, points = cell_max(outputs[-1], finer.parents, tf.shape(level.points)[0]), level.points
+            if i == 1 and self.adaptive_sampling:
+                shifts, sampled = self.sampler.sample(outputs[0], finer, points * self.strides[0], training)
+                features, points = tf.concat([features, sampled], axis=1), points + shifts / self.strides[0]
+            outputs.append(self.levels[i](features, points, level.neighbors, training=training))
+        if self.use_nonlocal:
+            outputs[-1] += self.attention.attend(outputs[-1], levels[-1], training)
+        return outputs
+
+
+def _fourier_features(features: tf.Tensor) -> tf.Tensor:
+    """Sines and cosines, from which a sharp rule, such as a class that ends at some height, is quick to learn."""
+    kernel = np.kron(2 * _FREQUENCIES, np.eye(features.shape[1]))
+    phases = np.repeat([0, np.pi / 2], kernel.shape[1] // 2)
+    kernel, affine = (
+        tf.constant(values, features.dtype) for values in (kernel, np.stack([np.ones_like(phases), phases]))
+    )
+    return tf.sin(dense([features], kernel, affine=affine))

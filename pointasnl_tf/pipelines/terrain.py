@@ -1,0 +1,119 @@
+"""Heights above the ground, on any slope.
+
+The ground is found from coarse to fine, in the manner of hierarchical robust interpolation (Pfeifer et al. 2001). Each
+column takes a plane through the lowest points of the 3 x 3 around it, which corrects the ground found so far. A point
+that lies high above that ground hardly counts, so the ground passes under roofs and trees.
+"""
+
+from typing import NamedTuple, Self
+
+import tensorflow as tf
+
+from pointasnl_tf.ops.cells import pick
+from pointasnl_tf.pipelines.columns import STEPS, Columns, grid_places
+
+SIDES = (64, 32, 16, 8, 4)  # Of the columns, in cells.
+REPORTED_SIDES = (64, 16, 4)
+
+# Lengths below are in sides of a column.
+_FIRST_TOLERANCE, _TOLERANCE = 0.08, 0.3  # A point so far above the ground counts half.
+_FIRST_ROUNDS = 2
+_FIRST_RIDGE, _RIDGE = 0.1, 0.3  # They level a plane whose points lie in a row.
+_TRUST = 0.1  # The weight of the ground found so far, beside that of a point on it.
+_SPREAD = 0.8  # How fast a point's weight falls with its distance.
+
+
+class _Planes(NamedTuple):
+    """One plane for each of some places, by its height there and its slopes."""
+
+    height: tf.Tensor
+    slope_x: tf.Tensor
+    slope_y: tf.Tensor
+
+    def at(self, x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        """The heights at these offsets from the places."""
+        return self.height + self.slope_x * x + self.slope_y * y
+
+    def take(self, rows: tf.Tensor) -> Self:
+        return type(self)(*(pick(values, rows) for values in self))
+
+
+class _Anchors(NamedTuple):
+    """The lowest points of the 3 x 3 columns around each, as (9, columns) offsets from its centre, in sides."""
+
+    x: tf.Tensor
+    y: tf.Tensor
+    z: tf.Tensor
+    is_present: tf.Tensor
+
+
+def heights_above_ground(points: tf.Tensor) -> list[tf.Tensor]:
+    """Each of (N, 3) points' height above the ground as columns of the `REPORTED_SIDES` show it, all in cells."""
+    x, y, z = tf.unstack(points, num=3, axis=1)
+    finest = Columns.of(grid_places(points, SIDES[-1]))
+    seeds = tf.gather(points, finest.lowest(z))  # No other point can be the lowest of a column.
+    seed_x, seed_y, seed_z = tf.unstack(seeds, num=3, axis=1)
+    grounds = []
+    for side in SIDES:
+        columns = Columns.of(grid_places(seeds, side))
+        in_column = [values - tf.floor(values) - 0.5 for values in (seed_x / side, seed_y / side)]
+        if side == SIDES[0]:
+            ground = _first_ground(columns, in_column, seed_z, side)
+        else:
+            ground = _corrected(ground, columns, in_column, seed_z, side)
+        if side in REPORTED_SIDES:
+            grounds.append(ground.height)
+    offsets = (x - pick(seed_x, finest.own), y - pick(seed_y, finest.own))
+    heights = z - ground.take(finest.own).at(*offsets)
+    return [*(heights + pick(ground.height - coarser, finest.own) for coarser in grounds[:-1]), heights]
+
+
+def _first_ground(columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, side: int) -> _Planes:
+    """On a slope the lowest point of a column may be a roof, so they are picked again once the slope is known."""
+    above = z
+    for _ in range(2):
+        anchors = _anchors(columns, in_column, z / side, columns.lowest(above))
+        planes = _fit(anchors, anchors.is_present, 0.0, _FIRST_RIDGE)
+        for _ in range(_FIRST_ROUNDS):
+            weights = anchors.is_present * _weights(anchors.z - planes.at(anchors.x, anchors.y), _FIRST_TOLERANCE)
+            planes = _fit(anchors, weights, 0.0, _FIRST_RIDGE)
+        ground = _at_seeds(planes, columns, in_column, side)
+        above = z - ground.height
+    return ground
+
+
+def _corrected(ground: _Planes, columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, side: int) -> _Planes:
+    above = (z - ground.height) / side
+    anchors = _anchors(columns, in_column, above, columns.lowest(above))
+    nearness = tf.exp((tf.square(anchors.x) + tf.square(anchors.y)) * (-0.5 / _SPREAD**2))
+    planes = _fit(anchors, anchors.is_present * nearness * _weights(anchors.z, _TOLERANCE), _TRUST, _RIDGE)
+    return _Planes(*map(tf.add, ground, _at_seeds(planes, columns, in_column, side)))
+
+
+def _anchors(columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, rows: tf.Tensor) -> _Anchors:
+    x, y, z = (columns.nearby(pick(values, rows)) for values in (*in_column, z))
+    steps_x, steps_y = tf.split(tf.constant(STEPS, tf.float32), 2, axis=1)
+    return _Anchors(x + steps_x, y + steps_y, z, columns.nearby(tf.ones_like(rows, tf.float32)))
+
+
+def _weights(heights: tf.Tensor, tolerance: float) -> tf.Tensor:
+    return 1 / (1 + tf.square(tf.square(tf.clip_by_value(heights / tolerance, 0, 1e4))))
+
+
+def _fit(anchors: _Anchors, weights: tf.Tensor, trust: float, ridge: float) -> _Planes:
+    """Weighted least squares, drawn towards height 0 by `trust` and towards level by `ridge`."""
+    total = tf.reduce_sum(weights, axis=0) + trust
+    means = [tf.reduce_sum(weights * values, axis=0) / total for values in anchors[:3]]
+    x, y, z = (values - mean for values, mean in zip(anchors[:3], means, strict=True))
+    weighted_x, weighted_y = weights * x, weights * y
+    xx, xy, xz = (tf.reduce_sum(weighted_x * values, axis=0) for values in (x, y, z))
+    yy, yz = (tf.reduce_sum(weighted_y * values, axis=0) for values in (y, z))
+    xx, yy = xx + ridge, yy + ridge
+    determinant = xx * yy - xy * xy
+    slope_x, slope_y = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
+    return _Planes(means[2] - slope_x * means[0] - slope_y * means[1], slope_x, slope_y)
+
+
+def _at_seeds(planes: _Planes, columns: Columns, in_column: list[tf.Tensor], side: int) -> _Planes:
+    planes = planes.take(columns.own)
+    return planes._replace(height=side * planes.at(*in_column))
