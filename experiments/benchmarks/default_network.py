@@ -9,6 +9,7 @@ import logging
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,14 +35,10 @@ def main(jobs: Sequence[str] = ()) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 works = [_prepared(job, task, small, Path(folder)) for task in tasks]
                 for cloud in (small,) if job == "train" else (small, large):
-                    compact, default = (1000 * _seconds(work, small, cloud) for work in works)
+                    compact, default = (1000 * median_seconds(partial(work, cloud), 1.5, at_least=1) for work in works)
                     size = f"{_STEPS} steps" if job == "train" else f"{len(cloud):,}"
                     print(f"| {job} | {name} | {size} | {compact:,.0f} | {default:,.0f} | {compact / default:.1f} |")
                     sys.stdout.flush()
-
-
-def _seconds(work: Callable[[PointCloud], object], small: PointCloud, cloud: PointCloud) -> float:
-    return median_seconds(lambda: work(cloud), duration=2, at_least=2 if cloud is small else 1)
 
 
 def _tasks(cloud: PointCloud) -> list[SceneSegmenter]:
@@ -67,7 +64,7 @@ def _scenes() -> Iterator[tuple[str, PointCloud, PointCloud]]:
     yield "a room", room, _repeated(room)
     sweep = pa.clouds.read(real_data("semantic_kitti/dataset/sequences/00/velodyne/000000.bin"))
     yield "a sweep", sweep, _repeated(sweep)
-    for name, file in (("dense airborne", "nl_amsterdam_122_487"), ("sparse airborne", "es_sevilla_plaza")):
+    for name, file in (("dense airborne", "bl_stbarth"), ("sparse airborne", "es_sevilla_plaza")):
         survey = pa.clouds.read(real_data(f"airborne/train/{file}.laz"))
         order = np.argsort(np.abs(survey.xyz - np.median(survey.xyz, axis=0))[:, :2].max(axis=1))
         small, large = (survey.select(np.sort(order[:count])) for count in _AIRBORNE_POINTS)
