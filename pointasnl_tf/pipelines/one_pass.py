@@ -8,7 +8,7 @@ import tensorflow as tf
 from pointasnl_tf.ops.cells import pick
 from pointasnl_tf.pipelines.encoding import Encoding
 from pointasnl_tf.pipelines.scene import Scene
-from pointasnl_tf.pipelines.voting import Answers, list_after, tally, wanted_mask
+from pointasnl_tf.pipelines.voting import Answers, count_to, list_after, tally, wanted_mask
 
 MAX_TILE_ROWS = 2**20  # With its margin. The network takes about 1 kB for each.
 
@@ -46,20 +46,17 @@ class TileLabeler:
             tiles, masks = self._tiles(scene.index.points, is_wanted)
         count, width = tiles.size(), self.num_classes * tf.cast(with_probabilities, tf.int32)
 
-        def run_tile(number: tf.Tensor, go_on: tf.Tensor, shown: tf.TensorArray, found: Answers) -> tuple:
-            tile = tiles.read(number)
+        def run_tile(number: tf.Tensor, go_on: tf.Tensor, state: tuple[tf.TensorArray, Answers]) -> tuple:
+            tile, (shown, found) = tiles.read(number), state
             tallies = self._tallies(scene.index.at(tile), scene.take(scene.features, tile), num_votes)
             if self.progress:
                 with tf.control_dependencies([tallies]):
                     go_on = self.progress((number + 1) / count)
             answers = zip(found, Answers.of(tallies, width), strict=True)
             found = Answers(*(array.write(number + 1, values) for array, values in answers))
-            return number + 1, go_on, shown.write(number + 1, tf.where(masks.read(number), tile, -1)), found
+            return number + 1, go_on, (shown.write(number + 1, tf.where(masks.read(number), tile, -1)), found)
 
-        state = (0, True, list_after(tf.constant([-1])), Answers.lists(width))
-        _, _, shown, found = tf.while_loop(
-            lambda number, go_on, *_: go_on & (number < count), run_tile, state, parallel_iterations=1
-        )
+        _, _, (shown, found) = count_to(count, run_tile, (list_after(tf.constant([-1])), Answers.lists(width)))
         shown = shown.concat() + 1
         places = tf.math.unsorted_segment_max(tf.range(tf.size(shown)) * tf.sign(shown), shown, scene.index.size + 1)
         places = pick(tf.nn.relu(places), rows + 1)

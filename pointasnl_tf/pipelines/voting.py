@@ -74,12 +74,12 @@ class Voter:
                 return vote + 1, *self._vote(scene, wanted, vote, tallies, span)
 
             tallies = tf.raw_ops.Empty(shape=[tf.size(wanted.mask), self.num_classes], dtype=tf.float32, init=True)
-            _, go_on, tallies = _count_to(num_votes, run_vote, tallies)
+            _, go_on, tallies = count_to(num_votes, run_vote, tallies)
             answers = Answers.of(tallies, width)
             lists = (array.write(part + 1, values[:-1]) for array, values in zip(found, answers, strict=True))
             return part + 1, go_on, Answers(*lists)
 
-        _, go_on, found = _count_to(num_parts, run_part, Answers.lists(width))
+        _, go_on, found = count_to(num_parts, run_part, Answers.lists(width))
         rows = tf.where(go_on, rows + 1, 0)
         return Answers(*(tf.gather(array.concat(), rows) for array in found))
 
@@ -103,7 +103,7 @@ class Voter:
                     go_on = self.progress(span[0] + (span[1] - span[0]) * (end / count))
             return end, go_on, tallies
 
-        return _count_to(count, run_batch, tallies)[1:]
+        return count_to(count, run_batch, tallies)[1:]
 
     def _pool(self, tallies: tf.Tensor, slots: tf.Tensor, logits: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         """Updates the tallies in place. A scatter would copy all of them for every batch."""
@@ -131,7 +131,7 @@ def tally(logits: tf.Tensor, voting: str) -> tf.Tensor:
     return probabilities
 
 
-def _count_to(end: tf.Tensor | int, body: Callable, state: tf.Tensor | Answers) -> tuple:
+def count_to(end: tf.Tensor | int, body: Callable, state: tf.Tensor | tuple) -> tuple:
     """Runs `body` on (a counter, whether to go on, the state), one turn after the other."""
     return tf.while_loop(lambda at, go_on, _: go_on & (at < end), body, (0, True, state), parallel_iterations=1)
 
