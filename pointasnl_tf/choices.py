@@ -5,7 +5,7 @@ from typing import Literal, get_args
 Augmentation = Literal["original", "modern", "survey"]
 Form = Literal["compiled", "portable"]
 Frame = Literal["floor", "center", "unit_ball", "sensor"]
-OptimizerName = Literal["adam", "momentum"]
+OptimizerName = Literal["adam", "momentum", "muon"]
 RecipeName = Literal["release", "modern", "quick"]
 UnitName = Literal["m", "cm", "mm", "km", "in", "ft", "us-ft", "deg"]
 UpAxis = Literal["x", "y", "z", "-x", "-y", "-z"]

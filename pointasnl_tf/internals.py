@@ -5,7 +5,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -39,6 +39,15 @@ def own_variables(layer: keras.layers.Layer) -> list[keras.Variable]:
 def rate_or_schedule(optimizer: keras.optimizers.Optimizer) -> Any:
     """What an optimiser was given as its `learning_rate`. The public attribute holds only the current value."""
     return getattr(optimizer, "inner_optimizer", optimizer)._learning_rate
+
+
+def variable_index(optimizer: keras.optimizers.Optimizer, variable: tf.Variable) -> int:
+    """A variable's place among those that the optimiser was built with."""
+    return optimizer._get_variable_index(variable)
+
+
+def adam_momentum(optimizer: keras.optimizers.Adam, variable: tf.Variable) -> tf.Variable:
+    return optimizer._momentums[variable_index(optimizer, variable)].value
 
 
 def mark_higher_as_better(metric: keras.metrics.Metric) -> None:
@@ -89,6 +98,23 @@ class MultiWorkerModel(keras.Model):
         return super()._make_function(step)
 
 
+class StepScalars(NamedTuple):
+    """What the updates of all variables share in one step, in the order of TensorFlow's fused update."""
+
+    kept: tf.Tensor  # By the weight decay.
+    beta_1_power: tf.Tensor
+    beta_2_power: tf.Tensor
+    rate: tf.Tensor
+    beta_1: tf.Tensor
+    beta_2: tf.Tensor
+    epsilon: tf.Tensor
+
+
+def decay(optimizer: keras.optimizers.Optimizer, variable: tf.Variable, scalars: StepScalars) -> None:
+    if optimizer.weight_decay and optimizer._use_weight_decay(variable):
+        variable.assign(variable * scalars.kept, read_value=False)
+
+
 class FusedAdam(keras.optimizers.Adam):
     """Keras's Adam on TensorFlow's fused update, with the weight decay in the same pass."""
 
@@ -111,17 +137,16 @@ class FusedAdam(keras.optimizers.Adam):
         dtype = variables[0].dtype
         rate, step = tf.cast(rate, dtype), tf.cast(self.iterations + 1, dtype)
         beta_1, beta_2, epsilon = (tf.constant(x, dtype) for x in (self.beta_1, self.beta_2, self.epsilon))
-        scalars = (1 - rate * (self.weight_decay or 0), beta_1**step, beta_2**step, rate, beta_1, beta_2, epsilon)
+        kept = 1 - rate * (self.weight_decay or 0)
+        scalars = StepScalars(kept, beta_1**step, beta_2**step, rate, beta_1, beta_2, epsilon)
         super()._backend_update_step(gradients, variables, scalars)  # Keras hands its third argument on.
 
     def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: Any) -> None:
-        kept, *scalars = learning_rate
-        if self.weight_decay and self._use_weight_decay(variable):
-            variable.assign(variable * kept, read_value=False)
+        decay(self, variable, learning_rate)
         index = self._get_variable_index(variable)
         handles = (v.handle for v in (variable, self._momentums[index].value, self._velocities[index].value))
         names = ("var", "m", "v", "beta1_power", "beta2_power", "lr", "beta1", "beta2", "epsilon", "grad")
-        values = (*handles, *scalars, tf.convert_to_tensor(gradient))
+        values = (*handles, *learning_rate[1:], tf.convert_to_tensor(gradient))
         tf.raw_ops.ResourceApplyAdam(**dict(zip(names, values, strict=True)))
 
 

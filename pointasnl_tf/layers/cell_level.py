@@ -11,6 +11,7 @@ from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
 from pointasnl_tf.layers.step_seed import add_step_seed, next_seed
 from pointasnl_tf.layers.unit import Unit
+from pointasnl_tf.ops.cells import NETWORK_CELL
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 from pointasnl_tf.ops.local_shape import NUM_MEASURES, local_shape
 from pointasnl_tf.ops.max_difference import add_max_difference, max_difference
@@ -19,7 +20,6 @@ from pointasnl_tf.ops.position_code import NUM_TERMS, position_code
 
 _CODE_UNITS = 32
 _SHAPE_SIZES = (8, 16)
-_SHAPE_CELL = 0.04  # The size of cell that the shape measures are scaled for.
 
 
 @serializable
@@ -79,7 +79,7 @@ class CellLevel(Block):
 
     def call(self, features: tf.Tensor, points: tf.Tensor, neighbors: tf.Tensor, training: bool = False) -> tf.Tensor:
         code = position_code(points, neighbors, tf.convert_to_tensor(self.code_kernel.value))
-        shape = local_shape(points * _SHAPE_CELL, neighbors, _SHAPE_SIZES)
+        shape = local_shape(points * NETWORK_CELL, neighbors, _SHAPE_SIZES)
         x, hidden = self.entry([features, code, shape], training=training), iter(self.hidden)
         for kind, branch, gain in zip(self.blocks, self.branches, self._gains(training), strict=True):
             if kind == "m":

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Layer, Shape, serializable
-from pointasnl_tf.ops.checks import size_of
+from pointasnl_tf.ops.checks import require, size_of
 from pointasnl_tf.ops.local_shape import NUM_MEASURES, local_shape
 
 
@@ -53,6 +53,9 @@ class LocalShape(Layer):
         if (count := neighbors.shape[2]) is not None and count < max(self.sizes):
             raise InputError(f"neighbors must hold at least {max(self.sizes)} for each point, not {count}")
         batch, count = size_of(points, 0), size_of(points, 1)
-        neighbors = tf.cast(neighbors[:, :, : max(self.sizes)], tf.int32) + count * tf.range(batch)[:, None, None]
+        neighbors = tf.cast(neighbors[:, :, : max(self.sizes)], tf.int32)
+        is_in_cloud = (tf.reduce_min(neighbors) >= 0) & (tf.reduce_max(neighbors) < count)
+        neighbors = require(is_in_cloud, "neighbors must lie in [0, points)", neighbors)
+        neighbors += count * tf.range(batch)[:, None, None]
         measures = local_shape(tf.reshape(points, [-1, 3]), tf.reshape(neighbors, [-1, max(self.sizes)]), self.sizes)
         return tf.reshape(measures, [batch, count, self.channels])

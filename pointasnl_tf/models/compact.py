@@ -6,10 +6,9 @@ import tensorflow as tf
 
 from pointasnl_tf.layers.base import serializable
 from pointasnl_tf.layers.local_shape import LocalShape
+from pointasnl_tf.models.network import FOURIER_FREQUENCIES
 from pointasnl_tf.models.pointasnl import Level
 from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, Segmenter
-
-_FREQUENCIES = (4.0, 10.0, 25.0)
 
 
 @serializable
@@ -48,12 +47,12 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
 
     @property
     def late_channels(self) -> int:
-        return self.num_categories + self.feature_waves * 2 * len(_FREQUENCIES) * self.input_channels
+        return self.num_categories + self.feature_waves * 2 * len(FOURIER_FREQUENCIES) * self.input_channels
 
     def split(self, inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
         points, features, late = super().split(inputs)
         if self.feature_waves:
-            angles = tf.concat([features * frequency for frequency in _FREQUENCIES], axis=2)
+            angles = tf.concat([features * frequency for frequency in FOURIER_FREQUENCIES], axis=2)
             late += [tf.sin(angles), tf.cos(angles)]
         return points, features, late
 

@@ -16,6 +16,9 @@ def features_shape(channels: int) -> Shape:
     return (None, None, channels)
 
 
+FOURIER_FREQUENCIES = (4.0, 10.0, 25.0)  # For features that vary by about 1.
+
+
 class Network(Block, RepeatableModel):
     """Takes (batch, points, 3 + feature_channels), positions first, and gives logits. It is built when it is made.
 

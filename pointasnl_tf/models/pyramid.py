@@ -12,18 +12,17 @@ from pointasnl_tf.errors import InputError
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.cell_level import CellLevel
 from pointasnl_tf.layers.cell_options import AdaptiveCells, NearbyAttention
-from pointasnl_tf.models.network import Network
-from pointasnl_tf.ops.cells import NUM_NEIGHBORS, cell_max
+from pointasnl_tf.models.network import FOURIER_FREQUENCIES, Network
+from pointasnl_tf.ops.cells import NETWORK_CELL, NUM_NEIGHBORS, cell_max
 from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.grouping import take
 from pointasnl_tf.ops.pyramid import Level, pyramid
 
-CELL = 0.04  # The side of the finest cells, in the network's units.
 _REACH_IN_TOP_CELLS = 4
 _DECODER_UNITS = 64
 _LINEAR: dict[str, Any] = {"slope": 1, "normalize": False}
-_FREQUENCIES = (4.0, 10.0, 25.0)
+_MAX_FOURIER_INPUT = 4.5  # Beyond it, TensorFlow's sine takes a path that is several times slower.
 _LEVEL_SHAPES = ((None, 3), (None, NUM_NEIGHBORS))
 
 
@@ -51,7 +50,7 @@ class PyramidSegmenter(Network):
         self,
         num_classes: int = 21,
         feature_channels: int = 3,
-        widths: Sequence[int] = (32, 64, 96, 128, 160),
+        widths: Sequence[int] = (32, 48, 72, 96, 128),
         blocks: Sequence[str] = ("mp", "pmp", "pmp", "pmp", "pmp"),
         strides: Sequence[int] = (2, 2, 2, 2),
         drop_rate: float = 0.1,
@@ -78,7 +77,7 @@ class PyramidSegmenter(Network):
             self.levels.append(self.add(CellLevel, f"level_{i}", shapes, width, blocks[i], rate))
         if use_nonlocal:
             self.attention = self.add(NearbyAttention, "attention", [(None, widths[-1])])
-        inputs = [widths[0] + channels[0] * (1 + 2 * len(_FREQUENCIES)), *widths[1:]]
+        inputs = [widths[0] + channels[0] * (1 + 2 * len(FOURIER_FREQUENCIES)), *widths[1:]]
         self.decoders = [self.add_unit(f"decoder_{i}", width, _DECODER_UNITS) for i, width in enumerate(inputs)]
         self.lifts = [
             self.add_unit(f"lift_{i}", _DECODER_UNITS, _DECODER_UNITS, **_LINEAR) for i in range(len(strides))
@@ -89,7 +88,7 @@ class PyramidSegmenter(Network):
     @property
     def reach(self) -> float:
         """How far away, in the network's units, another point may still change a point's label."""
-        return _REACH_IN_TOP_CELLS * CELL * math.prod(self.strides)
+        return _REACH_IN_TOP_CELLS * NETWORK_CELL * math.prod(self.strides)
 
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape[:2], self.num_classes)
@@ -98,7 +97,7 @@ class PyramidSegmenter(Network):
         points, features, _ = self.split(inputs)
         features = features if self.feature_channels else tf.ones_like(points[:, :, :1])
         features = tf.reshape(features, [-1, features.shape[2]])
-        levels = pyramid(points * (1 / CELL), self.strides)
+        levels = pyramid(points * (1 / NETWORK_CELL), self.strides)
         skips: list[Any] = self._encode(levels, features, training)
         skips[0] = [skips[0], features, _fourier_features(features)]
         x = self.decoders[-1](skips[-1], training=training)
@@ -122,9 +121,10 @@ class PyramidSegmenter(Network):
 
 def _fourier_features(features: tf.Tensor) -> tf.Tensor:
     """Sines and cosines, from which a sharp rule, such as a class that ends at some height, is quick to learn."""
-    kernel = np.kron(2 * _FREQUENCIES, np.eye(features.shape[1]))
+    kernel = np.kron(2 * FOURIER_FREQUENCIES, np.eye(features.shape[1]))
     phases = np.repeat([0, np.pi / 2], kernel.shape[1] // 2)
     kernel, affine = (
         tf.constant(values, features.dtype) for values in (kernel, np.stack([np.ones_like(phases), phases]))
     )
+    features = tf.clip_by_value(features, -_MAX_FOURIER_INPUT, _MAX_FOURIER_INPUT)
     return tf.sin(dense([features], kernel, affine=affine))

@@ -9,6 +9,7 @@ from pointasnl_tf.ops import checks, library
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.pieces import rows_in_pieces
 
+NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
 NUM_NEIGHBORS = 16
 NUM_CANDIDATES = 48
 _RANK_BITS = 63

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from pointasnl_tf.ops import library
+from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.normalization import activate, column_sums, leaky_relu
 
@@ -52,8 +53,11 @@ def _product(inputs: Sequence[tf.Tensor], kernel: tf.Tensor) -> tf.Tensor:
 
 def _product_gradients(inputs: Sequence[tf.Tensor], kernel: tf.Tensor, gradient: tf.Tensor) -> list[tf.Tensor]:
     """The gradients of the inputs, the kernel and the addend."""
-    by_input, by_kernel = library.run("dense_grad", list(inputs), kernel, gradient)
-    return [*by_input, by_kernel, gradient]
+    by_input, first = [], 0
+    for width in (size_of(tensor, -1) for tensor in inputs):
+        by_input.append(library.run("dense_input_grad", gradient, kernel, first, width))
+        first = first + width
+    return [*by_input, library.run("dense_kernel_grad", list(inputs), kernel, gradient), gradient]
 
 
 @tf.RegisterGradient("PointasnlDense")

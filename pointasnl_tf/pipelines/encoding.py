@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from pointasnl_tf.choices import FRAMES
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops.cells import NETWORK_CELL
 from pointasnl_tf.ops.pieces import side_by_side
 from pointasnl_tf.pipelines.augmentation import into_unit_ball
 from pointasnl_tf.pipelines.columns import Columns, grid_places
@@ -17,7 +18,6 @@ from pointasnl_tf.pipelines.local_heights import height_above_lowest
 from pointasnl_tf.pipelines.low_noise import is_low_noise
 from pointasnl_tf.pipelines.terrain import REPORTED_SIDES, heights_above_ground
 
-NETWORK_CELL = 0.04  # The networks were designed for cells of this size, in their own units.
 LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
 STRENGTHS = ("intensity", "remission")
 _MAX_DEVIATIONS = 8.0

@@ -5,6 +5,8 @@ import tensorflow as tf
 from pointasnl_tf.ops.cells import pick
 from pointasnl_tf.pipelines.columns import Columns
 
+UNMEASURED = 0.5
+
 
 def relative_strength(values: tf.Tensor, columns: Columns) -> tf.Tensor:
     """v / (v + m) for (N,) values v, where m is the geometric mean of the positive ones in the 3 x 3 columns around.
@@ -18,4 +20,4 @@ def relative_strength(values: tf.Tensor, columns: Columns) -> tf.Tensor:
         for each in terms
     )
     typical = pick(tf.where(counts > 0, tf.exp(logs / counts), 0), columns.own)
-    return tf.where(typical > 0, 1 - typical / (tf.nn.relu(values) + typical), 0.5)
+    return tf.where(typical > 0, 1 - typical / (tf.nn.relu(values) + typical), UNMEASURED)

@@ -20,15 +20,21 @@ class SceneAugmentation:
     Attributes:
         stretch: Scale each axis by 0.9 to 1.1, and mirror x half of the time.
         jitter: The standard deviation of noise on positions, in metres.
+        jitter_varies: Whether each crop gets a random share of that, so that clean surfaces are seen too.
         color_columns: Features that are dropped in 20% of crops, and blended with their full contrast in 20%.
         with_replacement: Whether a crop may repeat points of a window that has enough.
+        keeps_order: Whether a crop's points stay in the scene's order, in which neighbours lie close in memory.
+        pasted_objects: How many objects of rare classes each crop gets.
         survey: Changes that make a crop look like one from another survey.
     """
 
     stretch: bool = False
     jitter: float = 0.0
+    jitter_varies: bool = False
     color_columns: tuple[int, ...] = ()
     with_replacement: bool = False
+    keeps_order: bool = False
+    pasted_objects: int = 0
     survey: SurveyAugmentation | None = None
 
     @classmethod
@@ -37,7 +43,7 @@ class SceneAugmentation:
         if kind != "original":
             colors = tuple(column for column, field in enumerate(encoding.names) if field in COLOR)
             survey = SurveyAugmentation(encoding) if kind == "survey" and encoding.terrain else None
-            return cls(stretch=True, jitter=cropping.cell_size / 20, color_columns=colors, survey=survey)
+            return cls(True, cropping.cell_size / 20, encoding.terrain, colors, survey=survey)
         if isinstance(cropping, Blocks):
             return cls(with_replacement=True)
         return cls(stretch=True, jitter=min(0.001, cropping.cell_size / 40))
@@ -50,6 +56,8 @@ class SceneAugmentation:
         positions @= matrix
         if self.jitter:
             noise = tf.random.stateless_normal(tf.shape(positions), seed_for(seed, number, "jitter"), 0, self.jitter)
+            if self.jitter_varies:
+                noise *= tf.random.stateless_uniform([], seed_for(seed, number, "share of jitter"))
             positions += noise
         return positions
 

@@ -5,11 +5,12 @@ import tensorflow as tf
 from pointasnl_tf.pipelines.cover import Wanted, cover
 from pointasnl_tf.pipelines.cropping import Blocks, Cropping, GridCrops, Window
 from pointasnl_tf.pipelines.encoding import Encoding
+from pointasnl_tf.pipelines.pasting import Crop, Pasting
 from pointasnl_tf.pipelines.potentials import PotentialSweeps
 from pointasnl_tf.pipelines.scene import Scene
 from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
 from pointasnl_tf.pipelines.scene_store import SceneStore
-from pointasnl_tf.pipelines.seeds import permutation, seed_for, shuffled_index
+from pointasnl_tf.pipelines.seeds import ordered_sample, permutation, seed_for, shuffled_index
 from pointasnl_tf.pipelines.stream import SampleStream
 
 _MIN_EPOCH = 128  # Crops, so that a small set does not spend its time on validating and saving.
@@ -38,15 +39,24 @@ def training_stream(
         size, draw = tf.size(window.rows), seed_for(seed, number, "draw")
         if augmentation.with_replacement:
             picks = _below(size, draw, cropping.num_points)
+        elif augmentation.keeps_order:
+            picks = ordered_sample(size, cropping.num_points, draw)
         else:
             picks = tf.gather(permutation(size, draw), tf.range(cropping.num_points) % size)
         rows = tf.gather(window.rows, picks)
-        positions = augmentation.positions(encoding.positions(scene.index.at(rows), center), seed, number)
-        features = augmentation.features(scene.take(scene.features, rows), seed, number)
+        labels = _labels(scene, rows, tf.gather(window.weights, picks))
+        taken = Crop(encoding.positions(scene.index.at(rows), center), scene.take(scene.features, rows), labels)
+        # Pasting comes first, or the network would know an object by its lack of noise.
+        positions, features, labels = pasting.pasted(taken, number) if pasting else taken
+        positions = augmentation.positions(positions, seed, number)
+        features = augmentation.features(features, seed, number)
         if augmentation.survey:
             positions, features = augmentation.survey.changed(positions, features, size, seed, number)
-        return encoding.inputs(positions, features), _labels(scene, rows, tf.gather(window.weights, picks))
+        return encoding.inputs(positions, features), labels
 
+    pasting = None
+    if augmentation.pasted_objects:
+        pasting = Pasting(store, cropping, encoding, augmentation.pasted_objects, seed)
     sweeps = None
     if isinstance(cropping, GridCrops) and cropping.centers == "potential":
         sweeps = PotentialSweeps(store, cropping, seed)

@@ -49,6 +49,16 @@ class SceneStore:
         index = TileIndex(self._points, self._boxes, tf.gather(self._sizes, number), first_point, first_box)
         return Scene(index, self._features, self._labels)
 
+    def labels(self, number: int) -> np.ndarray:
+        """A scene's class indices."""
+        first = self._starts[number, 0]
+        return self._labels[first : first + self.sizes[number]].numpy()
+
+    def class_counts(self) -> np.ndarray:
+        """(scenes, classes) numbers of points."""
+        size = int(tf.reduce_max(self._labels)) + 2
+        return np.array([np.bincount(self.labels(number) + 1, minlength=size)[1:] for number in range(len(self))])
+
 
 def _write(file: IO[bytes], array: np.ndarray, folder: str | os.PathLike[str] | None) -> None:
     try:

@@ -16,6 +16,14 @@ def permutation(size: int | tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     return tf.argsort(tf.random.stateless_uniform([size], seed))
 
 
+def ordered_sample(size: tf.Tensor, count: int, seed: tf.Tensor) -> tf.Tensor:
+    """`count` random int32 numbers below `size` in rising order, which start over if there are too few."""
+    keys = tf.random.stateless_uniform([size], seed)
+    highest = tf.raw_ops.NthElement(input=keys, n=tf.minimum(count, size) - 1)
+    kept = tf.cast(tf.where(keys <= highest)[:, 0], tf.int32)
+    return tf.gather(kept, tf.range(count) % size)
+
+
 def shuffled_index(seed: int, number: tf.Tensor, size: int) -> tf.Tensor:
     """Which of `size` items sample `number` takes: each pass over them is in a new random order. Costs O(1)."""
     number = tf.cast(number, tf.int64)

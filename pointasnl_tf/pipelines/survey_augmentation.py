@@ -3,14 +3,17 @@
 import dataclasses
 import math
 
+import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.ops.pieces import side_by_side
 from pointasnl_tf.pipelines.encoding import Encoding
+from pointasnl_tf.pipelines.gain import UNMEASURED
 from pointasnl_tf.pipelines.seeds import seed_for
 
 # Shares of the crops, and their lowest and highest density beside that of the training data.
-_DENSITIES = ((0.3, 0.12, 0.33), (0.15, 0.33, 1.0), (0.15, 1.0, 3.0), (0.4, 1.0, 1.0))
+_DENSITIES = ((0.35, 0.4, 1.0), (0.15, 1.0, 3.0), (0.5, 1.0, 1.0))
+_NUM_PARTS = 5
 _MAX_SLOPE = 0.45
 # Lengths are in cells.
 _MAX_HILL, _HILL_RADIUS = 12.0, 40.0
@@ -19,7 +22,7 @@ _MAX_STRIP_OFFSET = 0.7
 _MAX_NOISE = 0.3
 MAX_ROUNDING = 2.5  # Of y, as float32 does to map coordinates.
 _GAIN_SPREAD, _STRENGTH_NOISE = 0.03, 0.03
-_SLOPE_SHARE, _STRIP_SHARE, _ROUNDING_SHARE = 0.35, 0.3, 0.08  # Of the crops.
+_SLOPE_SHARE, _STRIP_SHARE, _ROUNDING_SHARE, _NO_STRENGTH_SHARE = 0.35, 0.3, 0.08, 0.1  # Of the crops.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +33,11 @@ class SurveyAugmentation:
     """
 
     encoding: Encoding
+
+    def sparse_parts(self, size: int, seed: int) -> list[np.ndarray]:
+        """Deals a cloud's rows into sparse scenes. Unlike a thinned crop, each finds the ground from its own points."""
+        parts = np.random.default_rng(seed).integers(_NUM_PARTS, size=size)
+        return [np.flatnonzero(parts == part) for part in range(_NUM_PARTS)]
 
     def density(self, seed: int, number: tf.Tensor) -> tf.Tensor:
         """A factor on the number of points in an area."""
@@ -46,7 +54,7 @@ class SurveyAugmentation:
         def draw(purpose: str, *shape: int | tf.Tensor) -> tf.Tensor:
             return tf.random.stateless_uniform(tf.cast(shape, tf.int32), seed_for(seed, number, purpose))
 
-        def sometimes(purpose: str, share: float, values: tf.Tensor, otherwise: tf.Tensor | float) -> tf.Tensor:
+        def sometimes(purpose: str, share: float, values: tf.Tensor | float, otherwise: tf.Tensor | float) -> tf.Tensor:
             return tf.where(draw(f"has {purpose}") < share, values, otherwise)
 
         cell, count = self.encoding.cell, tf.shape(positions)[0]
@@ -70,6 +78,7 @@ class SurveyAugmentation:
         for column, feature in enumerate(self.encoding.features):
             if feature.relative:
                 columns[column] += _GAIN_SPREAD * (2 * draw("gain") - 1) + _STRENGTH_NOISE * strength
+                columns[column] = sometimes("no strength", _NO_STRENGTH_SHARE, UNMEASURED, columns[column])
         return side_by_side([x, y, z]), side_by_side(columns)
 
 

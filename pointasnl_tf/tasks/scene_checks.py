@@ -24,15 +24,11 @@ MIN_POINTS = 1000  # Fewer say too little about their scale.
 _UNIT_ADVICE = f"State its unit with `unit`: {', '.join(UNIT_NAMES)}."
 
 
-def checked(
-    cloud: PointCloud, classes: ClassTable, cell_size: float, encoding: Encoding, provenance: Provenance
-) -> PointCloud:
-    """The `usable` cloud. A unit or an up axis that is plainly off is refused, unless the cloud states it."""
-    stated = cloud
-    cloud = usable(cloud, provenance.unit, classes, default_up=provenance.up)
+def check(stated: PointCloud, cloud: PointCloud, cell_size: float, encoding: Encoding, provenance: Provenance) -> None:
+    """Refuses a unit or an up axis that is plainly off, unless it is `stated`. `cloud` is the `usable` form of that."""
     sample = sample_points(cloud.xyz)
     if len(np.unique(sample[: 4 * MIN_POINTS] @ (1, np.e, np.pi))) < MIN_POINTS:
-        return cloud
+        return
     proportions = Proportions.of(sample)
     _check_scale(cloud, stated.unit is not None, point_spacing(cloud.xyz, sample), proportions, cell_size, provenance)
     if usual := provenance.proportions:
@@ -41,7 +37,6 @@ def checked(
         _check_rounding(stated, encoding.cell, usual.rounding_step)
     if provenance.spacing:
         _check_features(cloud, encoding)
-    return cloud
 
 
 def usable(

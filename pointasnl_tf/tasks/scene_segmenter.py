@@ -1,5 +1,6 @@
 """One class for each point of a scene."""
 
+import concurrent.futures
 import dataclasses
 import functools
 import logging
@@ -183,14 +184,15 @@ class SceneSegmenter(Task):
         if num_votes < 1:
             raise InputError(f"num_votes must be at least 1, not {num_votes}.")
         raw = to_cloud(cloud, self.features)
-        cloud = self._cloud(raw)
+        cloud = self._usable(raw)
         unit, others = self.provenance.unit, (to_cloud(part, self.features) for part in context)
         parts = [cloud, *(usable(part, unit, self.classes, raw, self.provenance.up) for part in others)]
         lay_out, vote = self.traced(self._trace)
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
-        scene, rows = lay_out(
-            _tensor([part.xyz for part in parts]), _tensor([part.features(self.features) for part in parts])
-        )
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:  # On a small cloud, checking takes as long as this.
+            laid_out = pool.submit(lambda: lay_out(*_joined(parts, self.features)))
+            self._check(raw, cloud)
+        scene, rows = laid_out.result()
         rows = tf.where(context_rows(cloud), -1, rows[: len(cloud)])
 
         def run(with_probabilities: bool) -> Answers:
@@ -246,7 +248,12 @@ class SceneSegmenter(Task):
 
     def training_stream(self, data: Sequence[Cloud], seed: int = 0) -> SampleStream:
         augmentation = SceneAugmentation.of_kind(self.recipe.augmentation, self.cropping, self.encoding)
-        return scene_samples.training_stream(self._store(data), self.cropping, self.encoding, augmentation, seed)
+        augmentation = dataclasses.replace(
+            augmentation, keeps_order=bool(self.tile_margin), pasted_objects=self.recipe.pasted_objects
+        )
+        survey = augmentation.survey
+        store = self._store(data, functools.partial(survey.sparse_parts, seed=seed)) if survey else self._store(data)
+        return scene_samples.training_stream(store, self.cropping, self.encoding, augmentation, seed)
 
     def evaluation_samples(self, data: Sequence[Cloud]) -> tf.data.Dataset:
         return scene_samples.evaluation_samples(self._store(data), self.cropping, self.encoding)
@@ -293,29 +300,34 @@ class SceneSegmenter(Task):
             scene, rows = make_scene(xyz, self.encoding.clipped(features), labels, *grid, find_noise, period)
             return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
 
-    def _store(self, data: Sequence[Cloud]) -> SceneStore:
+    def _store(self, data: Sequence[Cloud], split: Callable[[int], list[np.ndarray]] = lambda size: []) -> SceneStore:
+        """`split` gives the rows of further scenes in a cloud of some size. Those that fill a crop are added."""
         lay_out = concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
 
         def scenes() -> Iterator[Scene]:
-            for cloud in map(self._cloud, progress_bar(data, "laying out scenes", "cloud")):
-                labels = self.classes.indices(cloud.true_labels)
-                scene = lay_out(cloud.xyz, cloud.features(self.features), labels)[0]
+            for given in progress_bar(data, "laying out scenes", "cloud"):
+                cloud = self._usable(raw := to_cloud(given, self.features))
+                self._check(raw, cloud)
+                columns = (cloud.xyz, cloud.features(self.features), self.classes.indices(cloud.true_labels))
+                scene = lay_out(*columns)[0]
                 if not scene.index.size:
                     raise InputError(f"{cloud.name} has no point with finite coordinates.")
                 yield scene
+                parts = (lay_out(*(values[rows] for values in columns))[0] for rows in split(len(cloud)))
+                yield from (part for part in parts if part.index.size >= self.cropping.num_points)
 
         if not len(data):
             raise InputError("There are no clouds.")
         return SceneStore(scenes(), self.scratch_dir)
 
-    def _cloud(self, cloud: Cloud) -> clouds.PointCloud:
-        """The cloud in metres, if its scale suits the model."""
-        cloud = to_cloud(cloud, self.features)
-        if not len(cloud):
-            raise InputError(f"{cloud.name} has no points.")
-        cloud = scene_checks.checked(cloud, self.classes, self.cropping.cell_size, self.encoding, self.provenance)
+    def _usable(self, raw: clouds.PointCloud) -> clouds.PointCloud:
+        if not len(raw):
+            raise InputError(f"{raw.name} has no points.")
+        return usable(raw, self.provenance.unit, self.classes, default_up=self.provenance.up)
+
+    def _check(self, raw: clouds.PointCloud, cloud: clouds.PointCloud) -> None:
+        scene_checks.check(raw, cloud, self.cropping.cell_size, self.encoding, self.provenance)
         check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
-        return cloud
 
 
 def context_rows(cloud: clouds.PointCloud) -> np.ndarray:
@@ -323,5 +335,6 @@ def context_rows(cloud: clouds.PointCloud) -> np.ndarray:
     return cloud[CONTEXT_ONLY].astype(bool) if CONTEXT_ONLY in cloud else np.zeros(len(cloud), bool)
 
 
-def _tensor(arrays: Sequence[np.ndarray]) -> tf.Tensor:
-    return tf.concat(list(map(tf.convert_to_tensor, arrays)), axis=0)
+def _joined(parts: Sequence[clouds.PointCloud], features: Sequence[str]) -> list[tf.Tensor]:
+    columns = ([part.xyz for part in parts], [part.features(features) for part in parts])
+    return [tf.concat(list(map(tf.convert_to_tensor, arrays)), axis=0) for arrays in columns]

@@ -122,7 +122,9 @@ class Task(MultiWorkerModel, RepeatableModel):
     def call(self, inputs: tf.Tensor, training: bool = False, embeddings: bool = False) -> tf.Tensor:
         if embeddings:
             return self.network(inputs, training=training, embeddings=True)
-        logits = self.network(inputs, training=training)[..., -len(self.classes) :]
+        logits = self.network(inputs, training=training)
+        if logits.shape[-1] != len(self.classes):
+            logits = logits[..., -len(self.classes) :]
         return tf.ensure_shape(logits, logits.shape)  # The graph optimiser cannot infer it, and warns at a softmax.
 
     def dataset(

@@ -3,6 +3,7 @@
 from pointasnl_tf.training.distribution import Workers, default_strategy
 from pointasnl_tf.training.losses import CrossEntropy, class_weights
 from pointasnl_tf.training.metrics import ConfusionScore
+from pointasnl_tf.training.muon import Muon
 from pointasnl_tf.training.optimizers import Adam
 from pointasnl_tf.training.part_scores import PartScores
 from pointasnl_tf.training.progress import progress_bar
@@ -18,6 +19,7 @@ __all__ = [
     "CosineDecay",
     "CrossEntropy",
     "MomentumScheduler",
+    "Muon",
     "PartScores",
     "Recipe",
     "Schedule",

@@ -8,6 +8,7 @@ import keras
 
 from pointasnl_tf.choices import AUGMENTATIONS, OPTIMIZERS
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.training.muon import Muon
 from pointasnl_tf.training.optimizers import SGD, Adam
 from pointasnl_tf.training.schedules import CosineDecay, Schedule, StepDecay
 
@@ -27,7 +28,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "release": {},
     "modern": _MODERN,
     "quick": _MODERN
-    | {"learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.0}
+    | {"optimizer": "muon", "learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.0}
     | {"augmentation": "survey", "scene_view": "terrain"},
 }
 _CHOICES = {
@@ -45,8 +46,8 @@ class Recipe:
 
     `release` is the original code's: Adam on a staircase, which also raises the normalisation momentum.
     `modern` follows PointNeXt (Qian et al., 2022): AdamW on a cosine, gradient clipping and label smoothing.
-    `quick` is `modern` for runs of minutes: a higher rate, more weight decay, and no smoothing. Its "survey"
-    augmentation also makes scenes look like those of other surveys.
+    `quick` is `modern` for runs of minutes: `Muon` at a higher rate, more weight decay, and no smoothing. Its
+    "survey" augmentation also makes scenes look like those of other surveys.
     """
 
     name: str = "release"
@@ -61,6 +62,7 @@ class Recipe:
     label_smoothing: float = 0.0
     schedule: str = "staircase"
     augmentation: str = "original"
+    pasted_objects: int = 0  # Of rare classes, in each crop of a scene.
     # Those of the original code suit its 251 epochs, and make a short run learn far slower.
     classifier_dropout: float = 0.6
     classifier_l2: float = 1e-4
@@ -93,4 +95,5 @@ class Recipe:
         shared = {"weight_decay": self.weight_decay or None, "global_clipnorm": self.clip_norm or None}
         if self.optimizer == "momentum":
             return SGD(self.make_schedule(), momentum=self.momentum, **shared)
-        return Adam(self.make_schedule(), epsilon=1e-8, **shared)
+        cls = Muon if self.optimizer == "muon" else Adam
+        return cls(self.make_schedule(), epsilon=1e-8, **shared)

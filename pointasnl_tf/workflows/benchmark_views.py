@@ -4,8 +4,9 @@ import dataclasses
 from typing import Any
 
 from pointasnl_tf.data_prep.scene_builder import SceneDefaults
+from pointasnl_tf.ops.cells import NETWORK_CELL
 from pointasnl_tf.pipelines import Cropping, Encoding, Feature, GridCrops
-from pointasnl_tf.pipelines.encoding import NETWORK_CELL, STRENGTHS
+from pointasnl_tf.pipelines.encoding import STRENGTHS
 from pointasnl_tf.workflows.config import DataSettings, ViewSettings
 
 

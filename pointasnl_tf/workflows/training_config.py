@@ -62,10 +62,13 @@ class NetworkSettings(Config):
 class RecipeSettings(Config):
     recipe: RecipeName | Any = setting("How to train. Default: the preset's, or by the data.")  # Or a `Recipe`.
     batch_size: int | None = setting("Samples in a step, over all devices.", minimum=1)
-    optimizer: OptimizerName | None = setting("Default: adam.")
+    optimizer: OptimizerName | None = setting("Default: muon (quick), or else adam.")
     learning_rate: float | None = setting("The first rate. Default: 0.001, 0.002 (modern) or 0.01 (quick).")
     label_smoothing: float | None = setting("Default: 0.2 (modern), or else none.", minimum=0)
     augmentation: Augmentation | None = setting("survey also imitates other densities, slopes and sensors.")
+    pasted_objects: int | None = setting(
+        "Scenes: objects of rare classes to paste into each crop. It suits streets.", needs="scenes", minimum=0
+    )
     momentum: float | None = setting("Of the momentum optimiser. Default: 0.9.", needs="momentum", minimum=0)
     decay_step: int | None = setting(
         "Samples between two drops of the release recipe's rate.", None, "staircase", minimum=1

@@ -42,17 +42,23 @@ POINTASNL_OP(DenseWithSums, DENSE ", addend: float", "output: float, sums: doubl
   dense(map, addend, nullptr, 1, output, call.output<double>({3, map.units}));
 }
 
-POINTASNL_OP(DenseGrad, DENSE ", gradient: float", "input_gradients: N * float, kernel_gradient: float") {
+// Of the input that meets `width` rows of the kernel, from `first` on.
+POINTASNL_OP(DenseInputGrad, "gradient: float, kernel: float, first: int32, width: int32", "input_gradient: float") {
+  const LeadingAxes axes(call, "gradient");
+  Dim units("units"), depth("channels");
+  const float *gradient = call.input("gradient", axes.with(units)), *kernel = call.input("kernel", {depth, units});
+  const Index first = call.count("first"), width = call.count("width");
+  if (first + width > depth) refuse("first and width must name rows of the kernel");
+  dense_input_gradient(kernel + first * units, gradient, axes.rows, width, units, call.output(axes.shape(width)));
+}
+
+POINTASNL_OP(DenseKernelGrad, DENSE ", gradient: float", "kernel_gradient: float") {
   const LeadingAxes axes(call, "inputs");
   const Dense map = read_dense(call, axes, 1);
   const float* gradient = call.input("gradient", axes.with(map.units));
-  std::vector<float*> input_gradients;
   Index depth = 0;
-  for (const DenseInput& input : map.inputs) {
-    input_gradients.push_back(call.output(axes.shape(input.width)));
-    depth += input.width;
-  }
-  dense_gradient(map, gradient, input_gradients, call.output({depth, map.units}));
+  for (const DenseInput& input : map.inputs) depth += input.width;
+  dense_kernel_gradient(map, gradient, call.output({depth, map.units}));
 }
 
 POINTASNL_OP(AddSumsGrad, "values: float, gradient: float, sums_gradient: double", "values_gradient: float") {

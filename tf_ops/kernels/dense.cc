@@ -144,15 +144,16 @@ void dense(const Dense& map, const float* addend, const float* affine, float slo
   multiply_in_parallel(terms, map.rows, map.units, {output, map.units, addend, affine, shift, slope}, sums);
 }
 
-void dense_gradient(const Dense& map, const float* output_gradient, const std::vector<float*>& input_gradients,
-                    float* kernel_gradient) {
-  Index offset = 0;
-  for (size_t i = 0; i < map.inputs.size(); ++i) {
-    const DenseInput& input = map.inputs[i];
-    const Term term{{output_gradient, map.units}, View{map.kernel + offset, map.units}.transposed(), map.units};
-    multiply_in_parallel({term}, map.rows, input.width, {input_gradients[i], input.width});
-    sum_outer_products(input, output_gradient, map.rows, map.units, kernel_gradient + offset);
-    offset += input.width * map.units;
+void dense_input_gradient(const float* kernel_rows, const float* output_gradient, Index rows, Index width, Index units,
+                          float* input_gradient) {
+  const Term term{{output_gradient, units}, View{kernel_rows, units}.transposed(), units};
+  multiply_in_parallel({term}, rows, width, {input_gradient, width});
+}
+
+void dense_kernel_gradient(const Dense& map, const float* output_gradient, float* kernel_gradient) {
+  for (const DenseInput& input : map.inputs) {
+    sum_outer_products(input, output_gradient, map.rows, map.units, kernel_gradient);
+    kernel_gradient += input.width * map.units;
   }
 }
 

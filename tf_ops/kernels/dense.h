@@ -24,8 +24,9 @@ struct Dense {
 // The addend and the sums are optional, and so is the affine map together with the activation.
 void dense(const Dense& map, const float* addend, const float* affine, float slope, float* output, double* sums);
 
-// The gradients of inputs · kernel.
-void dense_gradient(const Dense& map, const float* output_gradient, const std::vector<float*>& input_gradients,
-                    float* kernel_gradient);
+// The gradients of inputs · kernel. Each input has a call of its own, so that a graph can drop those that it needs not.
+void dense_input_gradient(const float* kernel_rows, const float* output_gradient, Index rows, Index width, Index units,
+                          float* input_gradient);
+void dense_kernel_gradient(const Dense& map, const float* output_gradient, float* kernel_gradient);
 
 }  // namespace pointasnl

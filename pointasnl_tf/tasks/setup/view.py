@@ -9,8 +9,8 @@ import numpy as np
 
 from pointasnl_tf import clouds
 from pointasnl_tf.clouds.spacing import even_rows
+from pointasnl_tf.ops.cells import NETWORK_CELL
 from pointasnl_tf.pipelines import Cropping, Encoding, Feature, GridCrops
-from pointasnl_tf.pipelines.encoding import NETWORK_CELL
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.pretrained import Pretrained
 from pointasnl_tf.tasks.proportions import Proportions, UsualProportions, rounding_step
