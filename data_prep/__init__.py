@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from pointasnl_tf.data_prep import generated_rooms
+from pointasnl_tf.data_prep import generated_rooms, landscapes
 from pointasnl_tf.data_prep.builder import Builder
 from pointasnl_tf.data_prep.modelnet import Modelnet10, Modelnet40
 from pointasnl_tf.data_prep.prepared import Prepared
@@ -13,7 +13,7 @@ from pointasnl_tf.data_prep.semantic_kitti import SemanticKitti
 from pointasnl_tf.data_prep.shapenet_part import ShapenetPart
 from pointasnl_tf.errors import InputError
 
-__all__ = ["BUILDERS", "Builder", "Prepared", "generated_rooms", "load", "make_builder"]
+__all__ = ["BUILDERS", "Builder", "Prepared", "generated_rooms", "landscapes", "load", "make_builder"]
 
 BUILDERS: dict[str, type[Builder]] = {
     "modelnet10": Modelnet10,

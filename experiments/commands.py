@@ -66,6 +66,12 @@ COMMANDS = {
             "--model_path run --input room.ply --crop 3 --level 2 --centers 0,40 --dump_dir pictures",
         ),
     ),
+    "train_airborne": Command(
+        config.AirborneConfig,
+        "train_airborne",
+        "Trains one model for airborne surveys of any sensor, on classified surveys and generated landscapes.",
+        ("--data surveys --val_files 'lyon_*' --log_dir run",),
+    ),
     "six_fold": Command(
         training_config.SixFoldConfig,
         "six_fold",

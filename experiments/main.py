@@ -74,7 +74,7 @@ class _Rewording(logging.Formatter):
 
 
 def _overview() -> str:
-    lines = [f"  {name:<9} {command.summary}" for name, command in COMMANDS.items()]
+    lines = [f"  {name:<15} {command.summary}" for name, command in COMMANDS.items()]
     return "\n".join(["Usage: pointasnl COMMAND [flags]\n", *lines, "\npointasnl COMMAND --help lists its flags."])
 
 

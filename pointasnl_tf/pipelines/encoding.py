@@ -16,27 +16,28 @@ from pointasnl_tf.pipelines.columns import Columns, grid_places
 from pointasnl_tf.pipelines.gain import relative_strength
 from pointasnl_tf.pipelines.local_heights import height_above_lowest
 from pointasnl_tf.pipelines.low_noise import is_low_noise
-from pointasnl_tf.pipelines.terrain import REPORTED_SIDES, heights_above_ground
+from pointasnl_tf.pipelines.terrain import REPORTED_SIDES, WIDE_SIDE, heights_above_ground
 
 LOCAL_HEIGHT_CELLS = (3, 12, 48)  # The sides of the columns.
 STRENGTHS = ("intensity", "remission")
 _MAX_DEVIATIONS = 8.0
 _GAIN_CELLS = 48  # The side of the columns that a relative feature is compared within.
-_TERRAIN_REACH = 128  # In cells.
-_HALF_HEIGHTS = (40.0, 10.0, 2.5)  # In cells, above the coarse, middle and fine ground.
+_HALF_HEIGHTS = {256: 40.0, 64: 40.0, 16: 10.0, 4: 2.5}  # Above the ground that columns of each side show, in cells.
 
 
 @dataclasses.dataclass(frozen=True)
 class Feature:
     """A field of a cloud, which the network sees as (value - offset) * scale. Colour values run from 0 to 1.
 
-    A `relative` field, such as intensity, is first replaced by its `relative_strength`, from 0 to 1.
+    A `relative` field, such as intensity, is first replaced by its `relative_strength`, from 0 to 1. An `optional`
+    one is 0 in a cloud that lacks it, and in some of the crops of the "survey" augmentation.
     """
 
     name: str
     offset: float = 0.0
     scale: float = 1.0
     relative: bool = False
+    optional: bool = False
 
     @classmethod
     def strength(cls, name: str) -> Self:
@@ -63,6 +64,7 @@ class Encoding:
             4, 18 and 72 cells, on a scale that is fine near the ground and coarse far above it.
         terrain: Whether three more features give the height above the ground as columns of 64, 16 and 4 cells show
             it. Unlike `local_heights`, they are the same on any slope.
+        wide_terrain: Whether the `terrain` also has columns of 256 cells, which pass under the widest roofs.
     """
 
     features: tuple[Feature, ...] = ()
@@ -71,6 +73,7 @@ class Encoding:
     height: bool = False
     local_heights: bool = False
     terrain: bool = False
+    wide_terrain: bool = False
 
     def __post_init__(self) -> None:
         features = tuple(Feature(feature) if isinstance(feature, str) else feature for feature in self.features)
@@ -92,7 +95,7 @@ class Encoding:
     @property
     def channels(self) -> int:
         """The network's `feature_channels`."""
-        heights = self.local_heights * len(LOCAL_HEIGHT_CELLS) + self.terrain * len(REPORTED_SIDES) + self.height
+        heights = self.local_heights * len(LOCAL_HEIGHT_CELLS) + len(self.terrain_sides) + self.height
         return len(self.features) + heights
 
     @property
@@ -101,15 +104,23 @@ class Encoding:
         return NETWORK_CELL / self.scale
 
     @property
+    def terrain_sides(self) -> tuple[int, ...]:
+        """Of the columns that show the ground for each height above it, in cells."""
+        if not self.terrain:
+            return ()
+        return (*REPORTED_SIDES, WIDE_SIDE) if self.wide_terrain else REPORTED_SIDES
+
+    @property
     def terrain_columns(self) -> range:
         """Where `scene_features` has the heights above the ground, which are in metres."""
         end = self.channels - self.height
-        return range(end - self.terrain * len(REPORTED_SIDES), end)
+        return range(end - len(self.terrain_sides), end)
 
     @property
     def reach(self) -> float:
         """About how far the local heights look, in metres."""
-        return max(self.local_heights * 1.5 * max(LOCAL_HEIGHT_CELLS), self.terrain * _TERRAIN_REACH) * self.cell
+        local = 1.5 * max(LOCAL_HEIGHT_CELLS) if self.local_heights else 0
+        return max(local, 2 * max(self.terrain_sides, default=0)) * self.cell
 
     def is_noise(self, points: tf.Tensor) -> tf.Tensor:
         """A mask of a scene's (N, 3) points that would spoil the local heights of the others."""
@@ -136,7 +147,7 @@ class Encoding:
         for side in LOCAL_HEIGHT_CELLS if self.local_heights else ():
             columns.append(tf.asinh(height_above_lowest(points, side * self.cell) / self.cell) / 2)
         if self.terrain:
-            columns += [heights * self.cell for heights in heights_above_ground(points / self.cell)]
+            columns += [heights * self.cell for heights in heights_above_ground(points / self.cell, self.wide_terrain)]
         return side_by_side(columns) if relative or len(columns) > len(self.features) else fields
 
     def positions(self, points: tf.Tensor, center: tf.Tensor) -> tf.Tensor:
@@ -153,16 +164,16 @@ class Encoding:
             positions = tf.concat([flat, height], axis=-1)
         parts = [into_unit_ball(positions) if self.frame == "unit_ball" else positions * self.scale]
         if self.terrain:
-            features, above_ground = tf.split(features, [self.terrain_columns.start, len(REPORTED_SIDES)], axis=-1)
+            features, above_ground = tf.split(features, [self.terrain_columns.start, len(self.terrain_sides)], axis=-1)
         scaling = [(feature.offset, feature.scale) for feature in self.features]
         if scaling := scaling + [(0.0, 1.0)] * (self.terrain_columns.start - len(scaling)):
             offsets, scales = zip(*scaling, strict=True)
             parts.append((features - tf.constant(offsets, tf.float32)) * tf.constant(scales, tf.float32))
         if self.terrain:
-            parts.append(_squashed(above_ground / self.cell))
+            parts.append(_squashed(above_ground / self.cell, self.terrain_sides))
         return tf.concat([*parts, height * self.scale] if self.height else parts, axis=-1)
 
 
-def _squashed(heights: tf.Tensor) -> tf.Tensor:
+def _squashed(heights: tf.Tensor, sides: tuple[int, ...]) -> tf.Tensor:
     """Heights in cells as values from -4 to 4. The finer the ground, the more of that range lies close to it."""
-    return 4 * heights / (tf.abs(heights) + _HALF_HEIGHTS)
+    return 4 * heights / (tf.abs(heights) + [_HALF_HEIGHTS[side] for side in sides])

@@ -75,7 +75,7 @@ def _rare_cells(store: SceneStore, height_column: int, min_height: float, seed: 
     for label in np.flatnonzero((totals >= _MIN_CELLS) & (totals < _RARE_SHARE * totals.sum())):
         wanted = random.multinomial(_SOURCES_PER_CLASS, counts[:, label] / totals[label])
         cells, heights = [], []
-        for number in np.flatnonzero(wanted):
+        for number in np.flatnonzero(wanted).tolist():
             rows, scene = (
                 random.choice(np.flatnonzero(store.labels(number) == label), wanted[number]),
                 store.scene(number),

@@ -17,12 +17,14 @@ _NUM_PARTS = 5
 _MAX_SLOPE = 0.45
 # Lengths are in cells.
 _MAX_HILL, _HILL_RADIUS = 12.0, 40.0
-_MISSED_HILL = (1.0, 0.1, 0.0)  # The share of a hill that the coarse, middle and fine ground pass under.
+_MISSED_HILL = {256: 1.0, 64: 1.0, 16: 0.1, 4: 0.0}  # The share of a hill that the ground of each side passes under.
 _MAX_STRIP_OFFSET = 0.7
 _MAX_NOISE = 0.3
 MAX_ROUNDING = 2.5  # Of y, as float32 does to map coordinates.
 _GAIN_SPREAD, _STRENGTH_NOISE = 0.03, 0.03
-_SLOPE_SHARE, _STRIP_SHARE, _ROUNDING_SHARE, _NO_STRENGTH_SHARE = 0.35, 0.3, 0.08, 0.1  # Of the crops.
+# Shares of the crops.
+_SLOPE_SHARE, _STRIP_SHARE, _ROUNDING_SHARE = 0.35, 0.3, 0.08
+_NO_STRENGTH_SHARE, _NO_OPTIONAL_SHARE = 0.1, 0.15
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,12 +75,14 @@ class SurveyAugmentation:
         y = sometimes("rounding", _ROUNDING_SHARE, tf.round(y / step) * step, y)
 
         columns = tf.unstack(tf.transpose(features), features.shape[1])
-        for column, share in zip(self.encoding.terrain_columns, _MISSED_HILL, strict=True):
-            columns[column] += lift + share * hill
+        for column, side in zip(self.encoding.terrain_columns, self.encoding.terrain_sides, strict=True):
+            columns[column] += lift + _MISSED_HILL[side] * hill
         for column, feature in enumerate(self.encoding.features):
             if feature.relative:
                 columns[column] += _GAIN_SPREAD * (2 * draw("gain") - 1) + _STRENGTH_NOISE * strength
                 columns[column] = sometimes("no strength", _NO_STRENGTH_SHARE, UNMEASURED, columns[column])
+            elif feature.optional:
+                columns[column] = sometimes("no optional fields", _NO_OPTIONAL_SHARE, 0.0, columns[column])
         return side_by_side([x, y, z]), side_by_side(columns)
 
 

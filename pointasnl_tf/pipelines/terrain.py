@@ -14,6 +14,8 @@ from pointasnl_tf.pipelines.columns import STEPS, Columns, grid_places
 
 SIDES = (64, 32, 16, 8, 4)  # Of the columns, in cells.
 REPORTED_SIDES = (64, 16, 4)
+WIDE_SIDE = 256
+_WIDE_TOLERANCE = 0.03
 
 # Lengths below are in sides of a column.
 _FIRST_TOLERANCE, _TOLERANCE = 0.08, 0.3  # A point so far above the ground counts half.
@@ -47,35 +49,43 @@ class _Anchors(NamedTuple):
     is_present: tf.Tensor
 
 
-def heights_above_ground(points: tf.Tensor) -> list[tf.Tensor]:
-    """Each of (N, 3) points' height above the ground as columns of the `REPORTED_SIDES` show it, all in cells."""
+def heights_above_ground(points: tf.Tensor, wide: bool = False) -> list[tf.Tensor]:
+    """Each of (N, 3) points' height above the ground as columns of the `REPORTED_SIDES` show it, all in cells.
+
+    With `wide`, a last one is above a ground of the `WIDE_SIDE`, on which the others do not depend.
+    """
     x, y, z = tf.unstack(points, num=3, axis=1)
     finest = Columns.of(grid_places(points, SIDES[-1]))
     seeds = tf.gather(points, finest.lowest(z))  # No other point can be the lowest of a column.
     seed_x, seed_y, seed_z = tf.unstack(seeds, num=3, axis=1)
+
+    def in_columns(side: int) -> tuple[Columns, list[tf.Tensor], tf.Tensor, int]:
+        places = [values - tf.floor(values) - 0.5 for values in (seed_x / side, seed_y / side)]
+        return Columns.of(grid_places(seeds, side)), places, seed_z, side
+
     grounds = []
     for side in SIDES:
-        columns = Columns.of(grid_places(seeds, side))
-        in_column = [values - tf.floor(values) - 0.5 for values in (seed_x / side, seed_y / side)]
         if side == SIDES[0]:
-            ground = _first_ground(columns, in_column, seed_z, side)
+            ground = _first_ground(*in_columns(side), _FIRST_TOLERANCE)
         else:
-            ground = _corrected(ground, columns, in_column, seed_z, side)
+            ground = _corrected(ground, *in_columns(side))
         if side in REPORTED_SIDES:
             grounds.append(ground.height)
     offsets = (x - pick(seed_x, finest.own), y - pick(seed_y, finest.own))
     heights = z - ground.take(finest.own).at(*offsets)
-    return [*(heights + pick(ground.height - coarser, finest.own) for coarser in grounds[:-1]), heights]
+    if wide:
+        grounds.append(_first_ground(*in_columns(WIDE_SIDE), _WIDE_TOLERANCE).height)
+    return [heights if each is ground.height else heights + pick(ground.height - each, finest.own) for each in grounds]
 
 
-def _first_ground(columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, side: int) -> _Planes:
+def _first_ground(columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, side: int, tolerance: float) -> _Planes:
     """On a slope the lowest point of a column may be a roof, so they are picked again once the slope is known."""
     above = z
     for _ in range(2):
         anchors = _anchors(columns, in_column, z / side, columns.lowest(above))
         planes = _fit(anchors, anchors.is_present, 0.0, _FIRST_RIDGE)
         for _ in range(_FIRST_ROUNDS):
-            weights = anchors.is_present * _weights(anchors.z - planes.at(anchors.x, anchors.y), _FIRST_TOLERANCE)
+            weights = anchors.is_present * _weights(anchors.z - planes.at(anchors.x, anchors.y), tolerance)
             planes = _fit(anchors, weights, 0.0, _FIRST_RIDGE)
         ground = _at_seeds(planes, columns, in_column, side)
         above = z - ground.height

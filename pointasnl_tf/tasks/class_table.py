@@ -19,12 +19,14 @@ class ClassTable:
         ids: The user's number for each class, which predictions use. By default 0, 1, ...
         aliases: Pairs (another id, the id of the class that it counts as). Any id beyond these is ignored.
         unlabeled_id: The answer where there is none, as for a NaN row. It is no class's id; by default -1.
+        sets: Pairs (another id, the ids of the classes that it allows), for labels such as "anything but ground".
     """
 
     names: tuple[str, ...]
     ids: tuple[int, ...]
     aliases: tuple[tuple[int, int], ...]
     unlabeled_id: int
+    sets: tuple[tuple[int, tuple[int, ...]], ...]
 
     def __init__(
         self,
@@ -32,6 +34,7 @@ class ClassTable:
         ids: Iterable[int] | None = None,
         aliases: Iterable[tuple[int, int]] = (),
         unlabeled_id: int | None = None,
+        sets: Iterable[tuple[int, Iterable[int]]] = (),
     ) -> None:
         names = tuple(map(str, names))
         ids = tuple(map(int, range(len(names)) if ids is None else ids))
@@ -44,7 +47,11 @@ class ClassTable:
         unlabeled_id = min(0, *ids) - 1 if unlabeled_id is None else int(unlabeled_id)
         if unlabeled_id in ids:
             raise InputError(f"unlabeled_id {unlabeled_id} is the id of a class.")
-        vars(self).update(names=names, ids=ids, aliases=aliases, unlabeled_id=unlabeled_id)
+        sets = tuple((int(id_), tuple(sorted(set(map(int, members))))) for id_, members in sets)
+        for id_, members in sets:
+            if id_ in (*ids, *dict(aliases), unlabeled_id) or not members or not set(members) <= set(ids):
+                raise InputError(f"Id {id_} cannot allow the ids {members} when the classes have the ids {ids}.")
+        vars(self).update(names=names, ids=ids, aliases=aliases, unlabeled_id=unlabeled_id, sets=sets)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -55,9 +62,14 @@ class ClassTable:
         classes = enumerate(zip(self.ids, self.names, strict=True))
         return next((index for index, (id_, name) in classes if id_ == LOW_NOISE and "noise" in name.lower()), None)
 
-    def indices(self, ids: np.ndarray) -> np.ndarray:
-        """The int32 class index of each of the user's ids, and -1 for an ignored one."""
-        index_of = {id_: index for index, id_ in enumerate(self.ids)}
+    @property
+    def allowed(self) -> np.ndarray:
+        """(sets, classes): which classes each set allows."""
+        return np.array([np.isin(self.ids, members) for _, members in self.sets], bool).reshape(-1, len(self))
+
+    def indices(self, ids: np.ndarray, with_sets: bool = False) -> np.ndarray:
+        """The int32 class index of each of the user's ids, and -1 for any other. Sets count on after the classes."""
+        index_of = {id_: index for index, id_ in enumerate([*self.ids, *(dict(self.sets) if with_sets else ())])}
         index_of |= {alias: index_of[target] for alias, target in self.aliases}
         known, indices = np.array(sorted(index_of.items())).T
         position = np.searchsorted(known[:-1], ids)

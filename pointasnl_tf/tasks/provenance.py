@@ -1,7 +1,7 @@
 """Where a task's weights come from."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pointasnl_tf.clouds.units import Unit
@@ -16,6 +16,7 @@ class Provenance:
         data_set: A name that `data_prep.load` knows, or None for the user's own files.
         unit: That of the training files. A cloud that states none is taken to have it.
         spacing: The metres between raw points in training, against which a cloud's scale is checked.
+        spacing_range: The least and the most, if the training surveys differ widely.
         proportions: Those of the training scenes, against which a cloud's axes and unit are checked.
         label_field, label_suffix, columns, up: What `clouds.read` was told about the training files.
         found_label_field: The field that held the labels, whether it was named or not.
@@ -29,6 +30,7 @@ class Provenance:
     data_set: str | None = None
     unit: Unit | None = None
     spacing: float | None = None
+    spacing_range: Sequence[float] | None = None
     proportions: UsualProportions | None = None
     label_field: str | None = None
     label_suffix: str | None = None

@@ -83,6 +83,9 @@ def _check_scale(
     cloud: PointCloud, is_stated: bool, spacing: float, found: Proportions, cell_size: float, provenance: Provenance
 ) -> None:
     trained, width = provenance.spacing or 0, found.spans[:2].max()
+    if provenance.spacing_range:
+        least, most = provenance.spacing_range
+        trained = min(max(spacing, least), most)
     sparser, denser = spacing / max(trained, cell_size), trained / spacing
     apart = f"its points lie {spacing:.2g} m apart, and the model expects about {trained or cell_size:.2g} m"
     usual = provenance.proportions
@@ -132,6 +135,8 @@ def _check_features(cloud: PointCloud, encoding: Encoding) -> None:
     values = cloud.select(slice(None, None, math.ceil(len(cloud) / 5000))).features(encoding.names)
     for feature, column in zip(encoding.features, values.T, strict=True):
         seen = (column - feature.offset) * feature.scale
+        if feature.optional:
+            continue
         if feature.relative:
             is_off, expected = np.median(column) <= 0, "was positive"
         else:

@@ -34,6 +34,7 @@ from pointasnl_tf.tasks.setup.survey import Surveyed, common_label_field
 from pointasnl_tf.tasks.setup.view import DataSample, log_view
 from pointasnl_tf.tasks.task import Task, concrete
 from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
+from pointasnl_tf.training.scores import ruled_out
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +87,7 @@ class SceneSegmenter(Task):
         classes: ClassTable | None = None,
         ignore_labels: Collection[int] | None = None,
         label_map: Mapping[int, int] | None = None,
+        label_sets: Mapping[int, Collection[int]] | None = None,
         class_names: Sequence[str] | Mapping[int, str] | None = None,
         class_weights: Sequence[float] | Literal["auto"] | None = "auto",
         cropping: Cropping | None = None,
@@ -104,9 +106,10 @@ class SceneSegmenter(Task):
 
         Args:
             data: Clouds or their files.
-            classes: By default every id that occurs, as the next three arguments shape them.
+            classes: By default every id that occurs, as the next four arguments shape them.
             ignore_labels: Ids that count as unlabelled, by default 0 in LAS. Negative ids always do.
             label_map: {id: the id that it is merged into}.
+            label_sets: {id: the ids of the classes that it allows}, for labels such as "anything but ground".
             class_names: One for each class in order of id, or {id: name}.
             class_weights: Of each class in the loss. By default rare classes weigh more; None weighs all alike.
             cropping: By default crops of a grid, with the next two arguments.
@@ -124,7 +127,7 @@ class SceneSegmenter(Task):
         provenance = Provenance(unit=data.unit, found_label_field=common_label_field(data.surveys))
         provenance.seen = [each.checksum for each in data.surveys]
         provenance.keep_reading_options(reading)
-        classes = classes or class_table(data.surveys, ignore_labels, label_map, class_names)
+        classes = classes or class_table(data.surveys, ignore_labels, label_map, class_names, label_sets)
         counts = class_counts(data.surveys, classes).sum(axis=0)
         if not counts.any():
             raise InputError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")
@@ -155,7 +158,7 @@ class SceneSegmenter(Task):
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The fields that a cloud must have."""
+        """The fields that the network takes."""
         return tuple(self.encoding.names)
 
     @property
@@ -164,6 +167,15 @@ class SceneSegmenter(Task):
         reach = getattr(self.network, "reach", None)
         sees_the_crop = self.encoding.height or self.encoding.frame in ("floor", "unit_ball")
         return reach / self.encoding.scale if reach and self.cropping.subsample and not sees_the_crop else None
+
+    def with_features(self, cloud: Cloud) -> clouds.PointCloud:
+        """The cloud, with 0 for each optional feature that it lacks. An array may lack all of them."""
+        optional = [feature.name for feature in self.encoding.features if feature.optional]
+        required = [name for name in self.features if name not in optional]
+        is_short = getattr(cloud, "shape", ())[1:] == (3 + len(required),)
+        cloud = to_cloud(cloud, required if is_short else self.features)
+        missing = {name: np.zeros(len(cloud), np.uint8) for name in optional if name not in cloud}
+        return cloud.with_fields(**missing) if missing else cloud
 
     def label(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> np.ndarray:
         """One class id for each point, in order.
@@ -183,9 +195,9 @@ class SceneSegmenter(Task):
         """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
         if num_votes < 1:
             raise InputError(f"num_votes must be at least 1, not {num_votes}.")
-        raw = to_cloud(cloud, self.features)
+        raw = self.with_features(cloud)
         cloud = self._usable(raw)
-        unit, others = self.provenance.unit, (to_cloud(part, self.features) for part in context)
+        unit, others = self.provenance.unit, map(self.with_features, context)
         parts = [cloud, *(usable(part, unit, self.classes, raw, self.provenance.up) for part in others)]
         lay_out, vote = self.traced(self._trace)
         # Two calls, so that the copy of the raw points is gone before the votes take their memory.
@@ -215,6 +227,8 @@ class SceneSegmenter(Task):
 
     def describe_feature(self, name: str) -> dict[str, Any]:
         feature = self.encoding.features[self.features.index(name)]
+        if feature.optional:
+            return {"name": name, "range": "as in LAS, or 0 if it is not known"}
         typical = [feature.offset - 1 / feature.scale, feature.offset + 1 / feature.scale]
         return super().describe_feature(name) | (
             {"typical": typical} if feature.is_standardized and name not in clouds.COLOR else {}
@@ -236,15 +250,18 @@ class SceneSegmenter(Task):
             context: Gives the clouds that the network sees beside one, as for `label`.
             watchers: Each is called with each cloud and its answers. With any, a cloud need not have labels.
         """
-        confusion = np.zeros((len(self.classes),) * 2, np.int64)
+        count = len(self.classes)
+        confusion, against_sets = np.zeros((count, count), np.int64), np.zeros(count, np.int64)
         for cloud in map(clouds.as_cloud, progress_bar(data, "scoring", "cloud")):
-            truth = self.classes.indices(cloud.true_labels) if cloud.label_field or not watchers else None
+            is_scored = cloud.label_field or not watchers
+            truth = self.classes.indices(cloud.true_labels, with_sets=True) if is_scored else None
             labeling = self.labeling(cloud, num_votes, context(cloud) if context else ())
             if truth is not None:
-                confusion += confusion_matrix(truth, labeling.indices, len(self.classes))
+                confusion += confusion_matrix(np.where(truth < count, truth, -1), labeling.indices, count)
+                against_sets += ruled_out(truth - count, labeling.indices, self.classes.allowed)
             for watch in watchers:
                 watch(cloud, labeling)
-        return Scores(confusion, self.classes.names)
+        return Scores(confusion, self.classes.names, ruled_out=against_sets)
 
     def training_stream(self, data: Sequence[Cloud], seed: int = 0) -> SampleStream:
         augmentation = SceneAugmentation.of_kind(self.recipe.augmentation, self.cropping, self.encoding)
@@ -253,14 +270,21 @@ class SceneSegmenter(Task):
         )
         survey = augmentation.survey
         store = self._store(data, functools.partial(survey.sparse_parts, seed=seed)) if survey else self._store(data)
-        return scene_samples.training_stream(store, self.cropping, self.encoding, augmentation, seed)
+        stream = scene_samples.training_stream(store, self.cropping, self.encoding, augmentation, seed)
+        return stream.map(self._with_negative_sets) if self.classes.sets else stream
 
     def evaluation_samples(self, data: Sequence[Cloud]) -> tf.data.Dataset:
-        return scene_samples.evaluation_samples(self._store(data), self.cropping, self.encoding)
+        samples = scene_samples.evaluation_samples(self._store(data), self.cropping, self.encoding)
+        return samples.map(self._with_negative_sets) if self.classes.sets else samples
 
     def own_config(self) -> dict[str, Any]:
         cropping, encoding = cropping_to_config(self.cropping), dataclasses.asdict(self.encoding)
         return {"cropping": cropping, "encoding": encoding, "voting": self.voting}
+
+    @tf.autograph.experimental.do_not_convert
+    def _with_negative_sets(self, inputs: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """A loss or a metric that knows no sets then takes them for unlabelled."""
+        return inputs, tf.where(labels < len(self.classes), labels, len(self.classes) - 2 - labels)
 
     def _vote(
         self, scene: Scene, rows: tf.Tensor, num_votes: Any, with_probabilities: Any, job: tf.Tensor | None = None
@@ -301,20 +325,26 @@ class SceneSegmenter(Task):
             return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
 
     def _store(self, data: Sequence[Cloud], split: Callable[[int], list[np.ndarray]] = lambda size: []) -> SceneStore:
-        """`split` gives the rows of further scenes in a cloud of some size. Those that fill a crop are added."""
+        """`split` gives the rows of further scenes. Those that fill a crop are added, until they match the cloud."""
         lay_out = concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
 
         def scenes() -> Iterator[Scene]:
             for given in progress_bar(data, "laying out scenes", "cloud"):
-                cloud = self._usable(raw := to_cloud(given, self.features))
+                cloud = self._usable(raw := self.with_features(given))
                 self._check(raw, cloud)
-                columns = (cloud.xyz, cloud.features(self.features), self.classes.indices(cloud.true_labels))
+                labels = self.classes.indices(cloud.true_labels, with_sets=True)
+                columns = (cloud.xyz, cloud.features(self.features), labels)
                 scene = lay_out(*columns)[0]
                 if not scene.index.size:
                     raise InputError(f"{cloud.name} has no point with finite coordinates.")
                 yield scene
-                parts = (lay_out(*(values[rows] for values in columns))[0] for rows in split(len(cloud)))
-                yield from (part for part in parts if part.index.size >= self.cropping.num_points)
+                room = int(scene.index.size)
+                for rows in split(len(cloud)):
+                    part = lay_out(*(values[rows] for values in columns))[0]
+                    if part.index.size >= self.cropping.num_points:
+                        yield part
+                    if (room := room - int(part.index.size)) <= 0:
+                        break
 
         if not len(data):
             raise InputError("There are no clouds.")

@@ -37,7 +37,7 @@ class Task(MultiWorkerModel, RepeatableModel):
     """A network with everything that raw data needs around it.
 
     Calling a task maps a batch from `dataset` to one logit per class. Labels in a batch are class indices, with -1
-    for what counts in neither the loss nor the scores.
+    for what counts in neither the loss nor the scores, and -2 - s for set s of `classes.sets`.
 
     A subclass defines `training_stream`, `evaluation_samples`, `score`, `predict_points` and `label`, names its
     input fields in `features`, and gives its own arguments in `own_config`.
@@ -147,7 +147,8 @@ class Task(MultiWorkerModel, RepeatableModel):
         if optimizer == "recipe":
             optimizer = self.recipe.make_optimizer()
         if loss == "recipe":
-            loss = training.CrossEntropy(self.class_weights, self.recipe.label_smoothing)
+            sets = [np.flatnonzero(row).tolist() for row in self.classes.allowed]
+            loss = training.CrossEntropy(self.class_weights, self.recipe.label_smoothing, label_sets=sets)
         if metrics == "recipe":
             metrics = [training.ConfusionScore(len(self.classes), name) for name in ("accuracy", "mean_iou")]
         if loss in _PROBABILITY_LOSSES or (

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.internals import adam_momentum, decay, variable_index
@@ -52,13 +53,13 @@ def orthogonalized(matrix: tf.Tensor) -> tf.Tensor:
     if rows < columns:
         return tf.transpose(orthogonalized(tf.transpose(matrix)))
     matrix = tf.math.l2_normalize(matrix, epsilon=1e-30)
+    linear = tf.constant(_LINEAR * np.eye(columns), matrix.dtype)
     for iteration in range(_ITERATIONS):
         gram = dense([tf.transpose(matrix)], matrix)
         if iteration == 0:  # This bounds the largest singular value more tightly, which saves an iteration.
             scale = tf.math.rsqrt(tf.norm(gram) + 1e-12)
             matrix, gram = matrix * scale, gram * tf.square(scale)
-        low_terms = _LINEAR * tf.eye(columns, dtype=gram.dtype) + _CUBIC * gram
-        matrix = dense([matrix], dense([gram], _QUINTIC * gram, low_terms))
+        matrix = dense([matrix], dense([gram], _QUINTIC * gram, linear + _CUBIC * gram))
     return matrix
 
 

@@ -14,12 +14,25 @@ def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, num_classes: int)
     return np.bincount(pairs, minlength=num_classes**2).reshape(num_classes, num_classes)
 
 
+def ruled_out(sets: np.ndarray, predicted: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """`Scores.ruled_out`, from each point's row of the (sets, classes) mask `allowed`, or a negative number."""
+    scored = (sets >= 0) & (predicted >= 0)
+    sets, predicted = sets[scored], predicted[scored]
+    return np.bincount(predicted[~allowed[sets, predicted]], minlength=allowed.shape[1])
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Scores:
-    """Scores as fractions. The means are over the classes that occur in the truth, and 0 if there is none."""
+    """Scores as fractions. The means are over the classes that occur in the truth, and 0 if there is none.
+
+    Attributes:
+        ruled_out: For each class, the points that were given it against a label that allows several other classes.
+            They lower its IoU, and count in no other score.
+    """
 
     confusion: np.ndarray
     class_names: Sequence[str]
+    ruled_out: np.ndarray | int = dataclasses.field(default=0, kw_only=True)
 
     @property
     def support(self) -> np.ndarray:
@@ -36,7 +49,7 @@ class Scores:
     @property
     def iou(self) -> np.ndarray:
         hits = np.diag(self.confusion)
-        return hits / np.maximum(self.support + self.confusion.sum(axis=0) - hits, 1)
+        return hits / np.maximum(self.support + self.confusion.sum(axis=0) + self.ruled_out - hits, 1)
 
     @property
     def mean_class_accuracy(self) -> float:

@@ -10,7 +10,15 @@ import importlib
 from typing import Any
 
 _MODULES = {
-    "config": ("DemoConfig", "EvaluationConfig", "ExplainConfig", "ExportConfig", "PredictionConfig", "PrepareConfig"),
+    "config": (
+        "AirborneConfig",
+        "DemoConfig",
+        "EvaluationConfig",
+        "ExplainConfig",
+        "ExportConfig",
+        "PredictionConfig",
+        "PrepareConfig",
+    ),
     "training_config": ("SixFoldConfig", "TrainingConfig"),
     "training_plan": ("TrainingPlan", "plan_training", "train"),
     "evaluation": ("evaluate", "score_files"),
@@ -18,6 +26,7 @@ _MODULES = {
     "benchmark": ("prepare",),
     "saved_models": ("export",),
     "cross_validation": ("six_fold",),
+    "airborne": ("train_airborne",),
     "demonstration": ("demo",),
     "figures.explanation": ("Explanation", "explain", "write_explanation"),
     "figures.robustness": ("Sweep", "noise_sweep", "plot_sweeps", "sparsity_sweep"),

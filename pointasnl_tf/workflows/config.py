@@ -157,6 +157,17 @@ class ExplainConfig(LayoutSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AirborneConfig(DeviceSettings):
+    data: Sequence[str] = setting("Folders of classified airborne surveys, between commas.", is_required=True)
+    val_files: Sequence[str] = setting("The names of the files that pick the best model, as in nl_*,lyon.laz.", ())
+    landscapes: int = setting("Generated landscapes to train on as well.", 120, minimum=0)
+    log_dir: FilePath = setting("The run's folder: models, logs and curves.", "log")
+    epochs: int = setting("Epochs to train, of 300 steps each.", 100, flag="max_epoch", minimum=1)
+    max_minutes: float | None = setting("A time budget, to which the schedule is fitted.")
+    seed: int = setting("Decides the first weights, the landscapes and the crops.", 0, minimum=0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DemoConfig(Config):
     log_dir: FilePath = setting("The folder for the model, the scores and the picture.", "runs/demo")
     max_minutes: float = setting("How long to train.", 2.5)

@@ -90,7 +90,9 @@ class OwnFiles:
         surveys = read_usable(files, Survey.of) | (read_usable(held, Survey.of) if held else {})
         label_field, every = common_label_field([*surveys.values()]), [*surveys.values()]
         classes = resumed.classes if resumed else config.classes
-        classes = classes or class_table(every, config.ignore_labels, config.label_map, config.class_names)
+        classes = classes or class_table(
+            every, config.ignore_labels, config.label_map, config.class_names, config.label_sets
+        )
         if not resumed or resumed.provenance.found_label_field:  # Runs in format 1 kept these files.
             is_labeled = dict(zip(surveys, map(np.any, class_counts(every, classes)), strict=True))
             clouds.folders.warn_left_out([path for path in surveys if not is_labeled[path]], "with no labelled point")

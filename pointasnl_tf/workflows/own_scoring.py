@@ -63,10 +63,11 @@ class _Reader(Sequence):
         for cloud, labels in each_usable(self.files, lambda cloud: (self._noted(cloud), self._labels(cloud))):
             ids, rows = np.unique(labels, return_inverse=True)
             mapped = np.array([changes.get(id_, id_) for id_ in ids.tolist()])
-            for id_, count, index in zip(ids.tolist(), np.bincount(rows), classes.indices(mapped), strict=True):
+            indices = classes.indices(mapped, with_sets=True)
+            for id_, count, index in zip(ids.tolist(), np.bincount(rows), indices, strict=True):
                 unscored[id_] += count if index < 0 else 0
             # An ignored id stays, so that a noise class is as hidden from the network as it is in prediction.
-            is_noise = (mapped == classes.unlabeled_id) & (classes.indices(ids) < 0)
+            is_noise = (mapped == classes.unlabeled_id) & (classes.indices(ids, with_sets=True) < 0)
             yield cloud.with_fields(**{str(cloud.label_field): np.where(is_noise, ids, mapped)[rows]})
         if unscored := +unscored:
             listed = ", ".join(map(str, sorted(unscored)[:_MAX_LISTED_IDS]))

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 TRUTH_VALUES = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 _MAX_RANGE = 65536
+_LISTS = (list, tuple, set, range)
 
 
 def parser(annotation: Any) -> Callable[[str], Any]:
@@ -33,8 +34,9 @@ def choices(annotation: Any) -> tuple[str, ...]:
 
 def to_text(value: Any) -> str:
     if isinstance(value, Mapping):
-        return ",".join(f"{key}:{each}" for key, each in value.items())
-    if isinstance(value, list | tuple | set | range):
+        meanings = ("+".join(map(str, each)) if isinstance(each, _LISTS) else each for each in value.values())
+        return ",".join(f"{key}:{each}" for key, each in zip(value, meanings, strict=True))
+    if isinstance(value, _LISTS):
         return ",".join(map(str, value)) or "none"
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
@@ -60,6 +62,10 @@ def parse_ids(text: str) -> list[int]:
 
 def parse_label_map(text: str) -> dict[int, int]:
     return {old: _number(int, new) for old, new in _pairs(text).items()}
+
+
+def parse_label_sets(text: str) -> dict[int, list[int]]:
+    return {id_: parse_ids(members.replace("+", ",")) for id_, members in _pairs(text).items()}
 
 
 def parse_class_names(text: str) -> list[str] | dict[int, str]:

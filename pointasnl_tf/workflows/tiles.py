@@ -30,11 +30,13 @@ class Tiles:
         self.indices: dict[Path | None, int] = {path: index for index, path in enumerate(files.paths)}
         self.bounds = np.full((len(files), 2, 2), np.nan)  # The lowest and highest x and y, in the file's unit.
         self.units: dict[int, Unit | None] = {}
-        self._rim = functools.lru_cache(_CACHED_RIMS)(lambda index: self._rim_of(index, files[index].upright()))
+        self._rim = functools.lru_cache(_CACHED_RIMS)(
+            lambda index: self._rim_of(index, task.with_features(files[index]).upright())
+        )
         if context and len(files) > 1 and task.encoding.frame != "sensor":
             for index in progress_bar(range(len(files)), "finding adjoining tiles", "file"):
                 with contextlib.suppress(ValueError, OSError):
-                    cloud = files[index].upright()
+                    cloud = task.with_features(files[index]).upright()
                     cloud.select(slice(1)).features(task.features)
                     self.bounds[index], self.units[index] = _bounds(cloud.xyz), cloud.unit
 
@@ -44,7 +46,7 @@ class Tiles:
         if not (neighbors := self.neighbors(index)):
             return []
         (low, high), reach = self.bounds[index], self._reach(index)
-        own, unit, context = self._rim_of(index, cloud.upright()), self._unit(index), []
+        own, unit, context = self._rim_of(index, self.task.with_features(cloud).upright()), self._unit(index), []
         for rim in map(self._rim, neighbors):
             near = rim.select(_within(rim.xyz, low - reach, high + reach))
             if len(near) and len(own) and surfaces_meet(*(unit.to_meters(each.xyz, own.xyz) for each in (own, near))):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pointasnl_tf.choices import Augmentation, OptimizerName, RecipeName
 from pointasnl_tf.workflows.config import FilePath, LabeledDataSettings
-from pointasnl_tf.workflows.setting_text import parse_class_names
+from pointasnl_tf.workflows.setting_text import parse_class_names, parse_label_sets
 from pointasnl_tf.workflows.settings import Config, setting
 
 
@@ -91,6 +91,9 @@ class TrainingConfig(RecipeSettings, NetworkSettings, LabeledDataSettings):
     trainval: bool | None = setting("Train on the validation split too.", needs=("benchmark scenes", "parts"))
     class_names: Sequence[str] | Mapping[int, str] | None = setting(
         "Names in order of id, or pairs as in 2:ground,6:roof.", needs="own scenes", parse=parse_class_names
+    )
+    label_sets: Mapping[int, Sequence[int]] | None = setting(
+        "Ids that allow several classes, as in 30:1+5,31:1+5+6.", needs="own scenes", parse=parse_label_sets
     )
     features: Sequence[str] | None = setting("Fields to learn from, as in rgb,intensity, or none.", needs="own")
     rotation: bool | None = setting(

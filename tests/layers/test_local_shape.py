@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
@@ -49,3 +50,11 @@ def test_degenerate_clouds_give_bounded_measures(extent, count):
 def test_too_few_neighbours_are_refused():
     with pytest.raises(ValueError, match="at least 32"):
         pa.layers.LocalShape()(np.zeros((1, 5, 3), "float32"), np.zeros((1, 5, 4), "int32"))
+
+
+@pytest.mark.parametrize(("form", "index"), [("compiled", -1), ("portable", 5)])
+def test_a_neighbour_in_another_cloud_of_the_batch_is_refused(form, index):
+    neighbors = np.zeros((3, 5, 4), "int32")
+    neighbors[1, 0, 0] = index
+    with pa.ops.use(form), pytest.raises(tf.errors.InvalidArgumentError, match="neighbors must lie in"):
+        pa.layers.LocalShape([4])(np.zeros((3, 5, 3), "float32"), neighbors)

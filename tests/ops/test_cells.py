@@ -96,6 +96,7 @@ POINTS, ROWS, AROUND = np.zeros((5, 3), np.float32), np.zeros(5, np.int32), np.z
     ("message", "name", "arguments"),
     [
         ("2 to 4 columns", "number_rows", (AROUND,)),
+        ("rows of the kernel", "dense_input_grad", (POINTS, POINTS, 3, 3)),
         ("parents must lie in", "cell_mean", (POINTS, 2, ROWS + 2)),
         ("parents must lie in", "cell_max", (POINTS, 2, ROWS - 1)),
         ("parents must lie in", "cell_argmin", (POINTS[:, 0], 2, ROWS + 2)),

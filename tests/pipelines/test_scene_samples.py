@@ -89,3 +89,11 @@ def test_scenes_are_read_from_nameless_files(tmp_path):
     assert next(iter(batches))[0].shape == (2, 256, 3)
     assert not Path("/proc/self/maps").exists() or str(tmp_path) in Path("/proc/self/maps").read_text()
     assert "PyFunc" not in str(batches._as_serialized_graph().numpy())
+
+
+def test_the_survey_augmentation_adds_sparse_parts_until_they_have_as_many_cells_as_the_cloud():
+    # A fifth of the points fills half of the cells, so two parts are added and not five.
+    task = toy_segmenter(GridCrops(0.1, 64), Encoding(frame="center", terrain=True), recipe="quick")
+    cloud = toy_scene(12_000)
+    num_crops = 4 * len(pa.ops.grid_subsample(cloud.xyz + 0.05, 0.1).points) / 64
+    assert 1.8 < task.training_stream([cloud]).epoch_size / num_crops < 2.6

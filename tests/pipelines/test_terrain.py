@@ -40,3 +40,12 @@ def test_strength_is_the_same_at_any_gain_and_beside_saturated_values():
     values[:10] = 65535
     np.testing.assert_allclose(relative_strength(values, columns)[10:], strength[10:], atol=2e-3)
     assert (relative_strength(0 * values, columns).numpy() == 0.5).all()
+
+
+def test_the_wide_ground_passes_under_a_hall_of_500_cells_and_changes_no_other():
+    x, y = 4 * X, 4 * Y
+    is_hall = np.maximum(abs(x - 30), abs(y + 50)) < 250
+    points = tf.constant(np.column_stack([x, y, 0.02 * x + 25 * is_hall]), tf.float32)
+    *usual, wide = heights_above_ground(points, wide=True)
+    np.testing.assert_array_equal(usual, heights_above_ground(points))
+    assert np.median(usual[0][is_hall]) < 15 and np.percentile(abs(wide - 25 * is_hall), 95) < 5

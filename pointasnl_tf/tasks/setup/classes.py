@@ -1,5 +1,6 @@
 """The class table of the user's labels."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -41,8 +42,9 @@ def class_table(
     ignore_labels: Collection[int] | None = None,
     label_map: Mapping[int, int] | None = None,
     class_names: Sequence[str] | Mapping[int, str] | None = None,
+    label_sets: Mapping[int, Collection[int]] | None = None,
 ) -> ClassTable:
-    """Every id that occurs is a class, except negative ones and `ignore_labels`, by default LAS's class 0.
+    """Every id that occurs is a class, except negative ones, `label_sets` and `ignore_labels`, by default LAS's 0.
 
     In legacy LAS, overlap is unlabelled too and key points are ground, unless the other arguments speak of them.
     """
@@ -52,8 +54,13 @@ def class_table(
     if chained := [old for old, new in label_map.items() if label_map.get(new, new) != new]:
         raise InputError(f"`label_map` merges {chained[0]} into {label_map[chained[0]]}, which it also merges away.")
     found = total_counts(surveys)
+    sets = {id_: {label_map.get(each, each) for each in members} for id_, members in (label_sets or {}).items()}
     if ignore_labels is None:
-        ignored -= label_map.keys()
+        ignored -= label_map.keys() | sets.keys()
+    members = set().union(*sets.values())
+    if twice := sets.keys() & {*ignored, *label_map, *label_map.values(), *members} | members & ignored:
+        raise InputError(f"Id {min(twice)} is in `label_sets`, and is also given another meaning.")
+    found = Counter({id_: found[id_] for id_ in found.keys() - sets.keys() | members})
     if any(each.has_legacy_classes for each in surveys) and (ignore_labels is None or len(ignore_labels)):
         unclaimed = {_KEY_POINT, _OVERLAP} & found.keys() - ignored - {*label_map, *label_map.values()}
         if isinstance(class_names, Mapping):
@@ -72,15 +79,17 @@ def class_table(
         )
     names = (_LAS_NAMES if is_las else {}) | _given_names(class_names, ids)
     aliases = [(old, new) for old, new in label_map.items() if old != new and new in ids and old not in ignored]
-    return ClassTable([names.get(id_, str(id_)) for id_ in ids], ids, aliases, 0 if 0 in ignored else None)
+    unlabeled_id = 0 if 0 in ignored else min(0, *ids, *sets) - 1
+    return ClassTable([names.get(id_, str(id_)) for id_ in ids], ids, aliases, unlabeled_id, sets.items())
 
 
 def class_counts(surveys: Sequence[Survey], classes: ClassTable) -> np.ndarray:
-    """(clouds, classes) numbers of points."""
-    counts = np.zeros((len(surveys), len(classes) + 1), np.int64)
+    """(clouds, classes) numbers of points. Those of a set are shared equally among its classes."""
+    counts = np.zeros((len(surveys), len(classes) + len(classes.sets) + 1), np.int64)
     for row, each in zip(counts, surveys, strict=True):
-        np.add.at(row, classes.indices(np.array(list(each.counts))), list(each.counts.values()))
-    return counts[:, :-1]
+        np.add.at(row, classes.indices(np.array(list(each.counts)), with_sets=True), list(each.counts.values()))
+    shares = classes.allowed / classes.allowed.sum(axis=1, keepdims=True)
+    return counts[:, : len(classes)] + np.ceil(counts[:, len(classes) : -1] @ shares).astype(np.int64)
 
 
 def is_sliver(counts: np.ndarray) -> np.ndarray:
@@ -103,7 +112,11 @@ def describe_classes(surveys: Sequence[Survey], classes: ClassTable, weights: Se
         note = f"  with {_listed(merged)}" if merged else ""
         note += "" if count else "  not in the training data, so never learned"
         lines.append(f"            {id_:>5}  {name:<{width}} {count:13,} {weight:7.2f}{note}")
-    if ignored := [id_ for id_ in found if classes.indices(np.array([id_]))[0] < 0]:
+    for id_, members in classes.sets:
+        lines.append(
+            f"            {id_:>5}  any of {_listed(members)} ({found[id_]:,} points, shared among them above)"
+        )
+    if ignored := [id_ for id_ in found if classes.indices(np.array([id_]), with_sets=True)[0] < 0]:
         lines.append(f"            Unlabelled: {_listed(ignored)} ({sum(found[id_] for id_ in ignored):,} points)")
     return "\n".join(lines)
 

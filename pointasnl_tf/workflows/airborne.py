@@ -1,0 +1,74 @@
+"""The recipe of a model that classifies airborne surveys of any country and sensor."""
+
+import fnmatch
+import logging
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from pointasnl_tf import models, tasks, training
+from pointasnl_tf.clouds.units import METER
+from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops.cells import NETWORK_CELL
+from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
+from pointasnl_tf.tasks.proportions import UsualProportions
+from pointasnl_tf.workflows.airborne_views import ANY_NOISE, RETURNS, Views, piece, read_survey
+from pointasnl_tf.workflows.config import AirborneConfig
+from pointasnl_tf.workflows.devices import choose_strategy
+from pointasnl_tf.workflows.folder_layout import Folder
+
+logger = logging.getLogger(__name__)
+
+CLASSES = tasks.ClassTable(
+    ["other", "ground", "vegetation", "building", "low noise", "high noise"],
+    ids=[1, 2, 5, 6, 7, 18],
+    aliases=[(3, 5), (4, 5)],
+    unlabeled_id=0,
+    sets=[(30, (1, 5)), (31, (1, 5, 6)), (ANY_NOISE, (7, 18))],
+)
+_CLASS_WEIGHTS = (1.5, 1.0, 1.0, 1.0, 2.0, 2.0)
+_CELL_SIZE = 0.4
+_WIDTHS = (32, 64, 96, 128, 160)
+_EPOCH_CROPS = 1200
+_VALIDATION_POINTS = 400_000  # Of each survey.
+_SPACINGS = (0.08, 2.0)  # Of about 0.3 to 100 points a square metre.
+_LAND = UsualProportions(least_level=1.0, heights=(0.0, 10_000.0), relief=60.0, rounding_step=0.0)
+
+
+def train_airborne(config: AirborneConfig) -> tasks.Task:
+    """Trains in `config.log_dir`, or resumes the run that is there, and returns the best model."""
+    paths = [path for folder in config.data for path in Folder.find(folder, {}).files.paths]
+    for pattern in config.val_files:
+        if not fnmatch.filter([path.name for path in paths], pattern):
+            raise InputError(f"`val_files` has {pattern!r}, which matches no file of `data`.")
+    held = [path for path in paths if any(fnmatch.fnmatch(path.name, pattern) for pattern in config.val_files)]
+    validation = [piece(read_survey(path), _VALIDATION_POINTS, np.random.default_rng(0)) for path in held]
+    data = Views([path for path in paths if path not in held], config.landscapes, _CELL_SIZE, config.seed)
+    if not data:
+        raise InputError("`val_files` holds every file, and there are no `landscapes`: nothing is left to train on.")
+    logger.info("Training on %d pieces of surveys and %d generated landscapes.", len(data.pieces), config.landscapes)
+    with choose_strategy(config).scope():
+        keras.utils.set_random_seed(config.seed)
+        task = _new_task()
+    length = config.values("epochs", "max_minutes")
+    training.train(task, data, config.log_dir, validation, epoch_samples=_EPOCH_CROPS, seed=config.seed, **length)
+    best = tasks.load(config.log_dir)
+    for cloud in validation:
+        logger.info("\n%s\n%s", Path(cloud.name).name, best.score([cloud]))
+    return best
+
+
+def _new_task() -> tasks.SceneSegmenter:
+    """It takes no intensity, whose meaning differs from one sensor to the next."""
+    features = tuple(Feature(name, offset=1.0, optional=True) for name in RETURNS)
+    encoding = Encoding(features, "center", NETWORK_CELL / _CELL_SIZE, terrain=True, wide_terrain=True)
+    return tasks.SceneSegmenter(
+        models.PyramidSegmenter(len(CLASSES), encoding.channels, _WIDTHS, drop_rate=0.05),
+        CLASSES,
+        GridCrops(_CELL_SIZE, num_points=8192, upright=True),
+        encoding,
+        training.Recipe.named("quick", batch_size=4, learning_rate=0.006),
+        class_weights=_CLASS_WEIGHTS,
+        provenance=tasks.Provenance(unit=METER, spacing=_CELL_SIZE, spacing_range=_SPACINGS, proportions=_LAND),
+    )
