@@ -175,6 +175,8 @@ class Loop:
             validated = self._validate(self.validation)
             self.folder.log_scalars("validation", progress.step, validated)
             scores |= {f"val_{name}": value for name, value in validated.items()}
+            if self._is_first_to_compete():
+                progress.best = 0.0
             is_best = validated[self.task.monitor] >= progress.best
             progress.best = max(progress.best, validated[self.task.monitor])
         progress.history.append({"epoch": epoch, "step": progress.step} | scores)
@@ -192,6 +194,12 @@ class Loop:
             self.folder.draw(progress.history, self.task.monitor)
         if self.budget:
             self.budget.epoch_end_seconds = max(time.monotonic() - began, 0.8 * self.budget.epoch_end_seconds)
+
+    def _is_first_to_compete(self) -> bool:
+        """At a high rate scores swing widely, and a lucky early epoch would beat better models."""
+        first_step, progress = self.task.recipe.best_after * self.progress.last_step, self.progress
+        validated = [row["step"] for row in progress.history if f"val_{self.task.monitor}" in row]
+        return max(validated, default=0) < first_step <= progress.step
 
     def _validate(self, data: Sequence) -> dict[str, float]:
         try:

@@ -29,7 +29,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "modern": _MODERN,
     "quick": _MODERN
     | {"optimizer": "muon", "learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.0}
-    | {"augmentation": "survey", "scene_view": "terrain"},
+    | {"augmentation": "survey", "scene_view": "terrain", "best_after": 2 / 3},
 }
 _CHOICES = {
     "name": tuple(RECIPES),
@@ -61,6 +61,7 @@ class Recipe:
     clip_norm: float = 0.0  # Of all gradients together; 0 for no clipping.
     label_smoothing: float = 0.0
     schedule: str = "staircase"
+    best_after: float = 0.0  # A share of the run. An earlier epoch is the best only until a later one is validated.
     augmentation: str = "original"
     pasted_objects: int = 0  # Of rare classes, in each crop of a scene.
     # Those of the original code suit its 251 epochs, and make a short run learn far slower.

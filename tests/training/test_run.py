@@ -112,3 +112,10 @@ def test_a_folder_in_use_or_with_a_strangers_model_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"no readable run\.json"):
         pa.training.train(toy_task(), DATA, tmp_path, epochs=1)
     assert (tmp_path / "best_model.keras").read_text() == "precious"
+
+
+def test_the_quick_recipe_picks_its_best_epoch_from_the_last_third(tmp_path):
+    task, correct = toy_task("quick"), iter([4, 1, 1, 2, 3, 2])
+    task.score = lambda data: pa.training.Scores(np.array([[(hits := next(correct)), 4 - hits], [0, 0]]), ["a", "b"])
+    pa.training.train(task, DATA, tmp_path, DATA, epochs=6)
+    assert saved_step(tmp_path / "best_model.keras") == 15
