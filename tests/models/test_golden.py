@@ -147,7 +147,9 @@ def test_training_matches_the_release(name, form):
     assert np.median(errors["norms"]) < norms
 
 
-@pytest.mark.parametrize("name", TRAINING_CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] if name == "sem_seg_xyz" else []) for name in TRAINING_CASES]
+)
 def test_training_in_float64_matches_the_release_closely(name):
     _, errors = training_errors(name, "portable", "float64")
     for quantity in ("logits", "loss", "moving", "gradients", "norms"):
