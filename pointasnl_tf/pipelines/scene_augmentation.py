@@ -43,7 +43,8 @@ class SceneAugmentation:
         if kind != "original":
             colors = tuple(column for column, field in enumerate(encoding.names) if field in COLOR)
             survey = SurveyAugmentation(encoding) if kind == "survey" and encoding.terrain else None
-            return cls(True, cropping.cell_size / 20, encoding.terrain, colors, survey=survey)
+            jitter = cropping.cell_size / 20
+            return cls(stretch=True, jitter=jitter, jitter_varies=encoding.terrain, color_columns=colors, survey=survey)
         if isinstance(cropping, Blocks):
             return cls(with_replacement=True)
         return cls(stretch=True, jitter=min(0.001, cropping.cell_size / 40))
