@@ -46,7 +46,7 @@ def landscape(
         raise InputError(f"`kind` is one of {', '.join(KINDS)}, not {kind!r}.")
     _, lengths, steepest, shares = KINDS[kind]
     if density is None:
-        density = log_uniform(random, 0.4, 4) if random.random() < 0.2 else log_uniform(random, 4, 70)
+        density = log_uniform(random, 0.4, 4) if random.random() < 0.2 else log_uniform(random, 6, 90)
         density = min(density, 10) if kind == "industry" else density
     if side is None:
         side = float(np.clip(math.sqrt(_PULSES / max(density, 1)), 260 if kind == "industry" else 85, 330))

@@ -170,9 +170,15 @@ def _echoes(random: np.random.Generator, pulses: _Pulses, body: Body) -> list[_E
 
 
 def _add_strays(random: np.random.Generator, xyz: np.ndarray, labels: np.ndarray, ground: np.ndarray) -> None:
-    """Moves a few points under the ground, as reflections do, and into the air, as birds and haze do."""
-    for label, least, most in ((LOW_NOISE, -1.5, -40.0), (HIGH_NOISE, 12.0, 120.0)):
+    """Moves some points under the ground, as reflections do, and into the air, as birds and haze do."""
+    for label, least, most in ((LOW_NOISE, -1.2, -40.0), (HIGH_NOISE, 12.0, 120.0)):
+        start = ground if label == LOW_NOISE else np.maximum(xyz[:, 2], ground + 25)
         if random.random() < 0.5:
-            rows = random.choice(len(xyz), math.ceil(len(xyz) * log_uniform(random, 2e-5, 1e-3)))
-            start = ground[rows] if label == LOW_NOISE else np.maximum(xyz[rows, 2], ground[rows] + 25)
-            xyz[rows, 2], labels[rows] = start + least * (most / least) ** random.random(len(rows)), label
+            rows = random.choice(len(xyz), math.ceil(len(xyz) * log_uniform(random, 2e-5, 4e-3)))
+            xyz[rows, 2], labels[rows] = start[rows] + least * (most / least) ** random.random(len(rows)), label
+        for _ in range(random.poisson(0.4)):  # A swarm, as beside a glass front or in a wisp of cloud.
+            distances = np.hypot(*(xyz[:, :2] - xyz[random.integers(len(xyz)), :2]).T)
+            is_near = distances < log_uniform(random, 1, 10)
+            rows = np.flatnonzero(is_near & (random.random(len(xyz)) < log_uniform(random, 0.02, 0.3)))
+            offsets = log_uniform(random, 2, most / least) * least * random.uniform(1, 1.3, len(rows))
+            xyz[rows, 2], labels[rows] = start[rows] + offsets, label

@@ -2,7 +2,8 @@
 
 The ground is found from coarse to fine, in the manner of hierarchical robust interpolation (Pfeifer et al. 2001). Each
 column takes a plane through the lowest points of the 3 x 3 around it, which corrects the ground found so far. A point
-that lies high above that ground hardly counts, so the ground passes under roofs and trees.
+that lies high above that ground hardly counts, so the ground passes under roofs and trees. Nor does one
+that lies alone under its neighbours and under that ground, so that thick noise does not pull it down.
 """
 
 from typing import NamedTuple, Self
@@ -16,6 +17,9 @@ SIDES = (64, 32, 16, 8, 4)  # Of the columns, in cells.
 REPORTED_SIDES = (64, 16, 4)
 WIDE_SIDE = 256
 _WIDE_TOLERANCE = 0.03
+_LEVEL = 2.0  # Neighbours whose heights differ by fewer cells lie level.
+_LEVEL_NEIGHBORS = 3
+_PIT_WEIGHT, _PIT_PENALTY = 1e-3, 1e4
 
 # Lengths below are in sides of a column.
 _FIRST_TOLERANCE, _TOLERANCE = 0.08, 0.3  # A point so far above the ground counts half.
@@ -46,7 +50,31 @@ class _Anchors(NamedTuple):
     x: tf.Tensor
     y: tf.Tensor
     z: tf.Tensor
-    is_present: tf.Tensor
+    weight: tf.Tensor  # 0 for an empty column.
+
+
+class _Seeds(NamedTuple):
+    """The lowest point of each of the finest columns, within the columns of some side."""
+
+    columns: Columns
+    side: int
+    x: tf.Tensor  # From the centre of its column, in sides.
+    y: tf.Tensor
+    z: tf.Tensor  # In cells.
+    is_pit: tf.Tensor
+
+    def anchors(self, heights: tf.Tensor, order: tf.Tensor, is_doubtful: tf.Tensor) -> _Anchors:
+        """The seed of each column that comes first in `order`. A doubtful one comes last, and hardly counts."""
+        rows = self.columns.lowest(tf.where(is_doubtful, order + _PIT_PENALTY, order))
+        values = (self.x, self.y, heights / self.side, tf.where(is_doubtful, _PIT_WEIGHT, 1.0))
+        x, y, z, weight = (self.columns.nearby(pick(each, rows)) for each in values)
+        steps_x, steps_y = tf.split(tf.constant(STEPS, tf.float32), 2, axis=1)
+        return _Anchors(x + steps_x, y + steps_y, z, weight)
+
+    def on(self, planes: _Planes) -> _Planes:
+        """The planes of the columns, at each seed."""
+        planes = planes.take(self.columns.own)
+        return planes._replace(height=self.side * planes.at(self.x, self.y))
 
 
 def heights_above_ground(points: tf.Tensor, wide: bool = False) -> list[tf.Tensor]:
@@ -58,52 +86,56 @@ def heights_above_ground(points: tf.Tensor, wide: bool = False) -> list[tf.Tenso
     finest = Columns.of(grid_places(points, SIDES[-1]))
     seeds = tf.gather(points, finest.lowest(z))  # No other point can be the lowest of a column.
     seed_x, seed_y, seed_z = tf.unstack(seeds, num=3, axis=1)
+    is_pit = _is_pit(finest, seed_z)
 
-    def in_columns(side: int) -> tuple[Columns, list[tf.Tensor], tf.Tensor, int]:
+    def in_columns(side: int) -> _Seeds:
         places = [values - tf.floor(values) - 0.5 for values in (seed_x / side, seed_y / side)]
-        return Columns.of(grid_places(seeds, side)), places, seed_z, side
+        return _Seeds(Columns.of(grid_places(seeds, side)), side, *places, seed_z, is_pit)
 
     grounds = []
     for side in SIDES:
         if side == SIDES[0]:
-            ground = _first_ground(*in_columns(side), _FIRST_TOLERANCE)
+            ground = _first_ground(in_columns(side), _FIRST_TOLERANCE)
         else:
-            ground = _corrected(ground, *in_columns(side))
+            ground = _corrected(ground, in_columns(side))
         if side in REPORTED_SIDES:
             grounds.append(ground.height)
     offsets = (x - pick(seed_x, finest.own), y - pick(seed_y, finest.own))
     heights = z - ground.take(finest.own).at(*offsets)
     if wide:
-        grounds.append(_first_ground(*in_columns(WIDE_SIDE), _WIDE_TOLERANCE).height)
+        grounds.append(_first_ground(in_columns(WIDE_SIDE), _WIDE_TOLERANCE).height)
     return [heights if each is ground.height else heights + pick(ground.height - each, finest.own) for each in grounds]
 
 
-def _first_ground(columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, side: int, tolerance: float) -> _Planes:
+def _is_pit(columns: Columns, z: tf.Tensor) -> tf.Tensor:
+    """Which columns' lowest points lie under their neighbours', as both noise and a lone echo under trees do."""
+    rises, is_present = columns.nearby(z) - z, columns.nearby(tf.ones_like(z))
+    num_level, num_higher = (
+        tf.reduce_sum(tf.where(mask, is_present, 0.0), axis=0) for mask in (tf.abs(rises) < _LEVEL, rises >= _LEVEL)
+    )
+    return (num_level - 1 < _LEVEL_NEIGHBORS) & (num_higher >= num_level)
+
+
+def _first_ground(seeds: _Seeds, tolerance: float) -> _Planes:
     """On a slope the lowest point of a column may be a roof, so they are picked again once the slope is known."""
-    above = z
+    above = seeds.z
     for _ in range(2):
-        anchors = _anchors(columns, in_column, z / side, columns.lowest(above))
-        planes = _fit(anchors, anchors.is_present, 0.0, _FIRST_RIDGE)
+        anchors = seeds.anchors(seeds.z, above, seeds.is_pit)
+        planes = _fit(anchors, anchors.weight, 0.0, _FIRST_RIDGE)
         for _ in range(_FIRST_ROUNDS):
-            weights = anchors.is_present * _weights(anchors.z - planes.at(anchors.x, anchors.y), tolerance)
+            weights = anchors.weight * _weights(anchors.z - planes.at(anchors.x, anchors.y), tolerance)
             planes = _fit(anchors, weights, 0.0, _FIRST_RIDGE)
-        ground = _at_seeds(planes, columns, in_column, side)
-        above = z - ground.height
+        ground = seeds.on(planes)
+        above = seeds.z - ground.height
     return ground
 
 
-def _corrected(ground: _Planes, columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, side: int) -> _Planes:
-    above = (z - ground.height) / side
-    anchors = _anchors(columns, in_column, above, columns.lowest(above))
+def _corrected(ground: _Planes, seeds: _Seeds) -> _Planes:
+    above = seeds.z - ground.height
+    anchors = seeds.anchors(above, above, seeds.is_pit & (above < -_LEVEL))
     nearness = tf.exp((tf.square(anchors.x) + tf.square(anchors.y)) * (-0.5 / _SPREAD**2))
-    planes = _fit(anchors, anchors.is_present * nearness * _weights(anchors.z, _TOLERANCE), _TRUST, _RIDGE)
-    return _Planes(*map(tf.add, ground, _at_seeds(planes, columns, in_column, side)))
-
-
-def _anchors(columns: Columns, in_column: list[tf.Tensor], z: tf.Tensor, rows: tf.Tensor) -> _Anchors:
-    x, y, z = (columns.nearby(pick(values, rows)) for values in (*in_column, z))
-    steps_x, steps_y = tf.split(tf.constant(STEPS, tf.float32), 2, axis=1)
-    return _Anchors(x + steps_x, y + steps_y, z, columns.nearby(tf.ones_like(rows, tf.float32)))
+    planes = _fit(anchors, anchors.weight * nearness * _weights(anchors.z, _TOLERANCE), _TRUST, _RIDGE)
+    return _Planes(*map(tf.add, ground, seeds.on(planes)))
 
 
 def _weights(heights: tf.Tensor, tolerance: float) -> tf.Tensor:
@@ -122,8 +154,3 @@ def _fit(anchors: _Anchors, weights: tf.Tensor, trust: float, ridge: float) -> _
     determinant = xx * yy - xy * xy
     slope_x, slope_y = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
     return _Planes(means[2] - slope_x * means[0] - slope_y * means[1], slope_x, slope_y)
-
-
-def _at_seeds(planes: _Planes, columns: Columns, in_column: list[tf.Tensor], side: int) -> _Planes:
-    planes = planes.take(columns.own)
-    return planes._replace(height=side * planes.at(*in_column))

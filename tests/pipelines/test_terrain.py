@@ -49,3 +49,13 @@ def test_the_wide_ground_passes_under_a_hall_of_500_cells_and_changes_no_other()
     *usual, wide = heights_above_ground(points, wide=True)
     np.testing.assert_array_equal(usual, heights_above_ground(points))
     assert np.median(usual[0][is_hall]) < 15 and np.percentile(abs(wide - 25 * is_hall), 95) < 5
+
+
+@pytest.mark.parametrize("slope", [0, 0.3])
+def test_thick_noise_under_the_ground_does_not_pull_it_down(slope):
+    is_noise = np.arange(len(X)) % 300 == 0
+    clean, noisy = (
+        np.array(heights_above_ground(tf.constant(np.column_stack([X, Y, slope * X + each]), tf.float32), wide=True))
+        for each in (HEIGHTS, np.where(is_noise, -np.geomspace(6, 100, len(X)), HEIGHTS))
+    )
+    assert np.percentile(abs(noisy - clean)[:, ~is_noise], 95, axis=1).max() < 1
