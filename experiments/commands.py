@@ -17,7 +17,7 @@ COMMANDS = {
     "demo": Command(
         config.DemoConfig,
         "demo",
-        "Generates furnished rooms, trains on them, and labels an unseen one. It needs no download.",
+        "Labels a generated landscape with the ready-made model, and then trains on generated rooms.",
         ("--log_dir runs/demo",),
     ),
     "prepare": Command(
@@ -30,7 +30,11 @@ COMMANDS = {
         training_config.TrainingConfig,
         "train",
         "Trains a model. Run the same command again to resume after a stop.",
-        ("--data my_tiles --log_dir run", "--preset modelnet40 --data modelnet40_normal_resampled --log_dir run"),
+        (
+            "--data my_tiles --log_dir run",
+            "--pretrained airborne --data my_patches --log_dir run",
+            "--preset modelnet40 --data modelnet40_normal_resampled --log_dir run",
+        ),
     ),
     "evaluate": Command(
         config.EvaluationConfig,
@@ -47,6 +51,7 @@ COMMANDS = {
         "predict",
         "Labels a point cloud, or every cloud in a folder. A shape classifier writes a table of classes.",
         (
+            "--pretrained airborne --input tiles --output labelled",
             "--model_path run/best_model.keras --input new.laz --output new_labelled.laz",
             "--model_path run/best_model.keras --input tiles --output labelled_tiles --keep_labels 9,17",
         ),
@@ -55,7 +60,10 @@ COMMANDS = {
         config.ExportConfig,
         "export",
         "Writes a SavedModel that stock TF Serving runs on raw points.",
-        ("--model_path run/best_model.keras --export_dir serving/rooms",),
+        (
+            "--model_path run/best_model.keras --export_dir serving/rooms",
+            "--pretrained airborne --export_dir serving/air",
+        ),
     ),
     "explain": Command(
         config.ExplainConfig,

@@ -12,7 +12,7 @@ from pointasnl_tf.errors import InputError
 from pointasnl_tf.workflows.setting_text import TRUTH_VALUES, parse_truth
 from pointasnl_tf.workflows.settings import Config
 
-_OTHER_NAMES = {"exp_dir": "log_dir"}
+_OTHER_NAMES = {"exp_dir": "log_dir", "pretrain_dir": "pretrained"}
 # The original code's flags that have no counterpart, and what to do instead.
 _REFUSED = {
     "prepare_data": "train prepares the data when it has to, and pointasnl prepare does so in advance",

@@ -90,6 +90,7 @@ class Unit(Layer):
         self.fans = fans
         self.gamma = gamma
         self.synchronized = False
+        self.has_fixed_statistics = False
 
     def build(self, inputs_shape: Any) -> None:
         channels = sum(shape[-1] for shape in _as_shapes(inputs_shape))
@@ -151,7 +152,7 @@ class Unit(Layer):
         return tf.convert_to_tensor(self.kernel.value)
 
     def uses_batch_statistics(self, training: bool) -> bool:
-        return bool(training and self.trainable and self.normalize)
+        return bool(training and self.trainable and self.normalize and not self.has_fixed_statistics)
 
     def affine(self, training: bool = False, sums: Callable[[], tf.Tensor] | None = None) -> tf.Tensor:
         """The scale and shift that follow the product. Training asks for its sums, and moves the statistics."""
@@ -178,6 +179,12 @@ def set_synchronized(model: keras.layers.Layer, synchronized: bool) -> None:
     """Makes every unit normalise by the statistics of all replicas together. Call it before training is traced."""
     for unit in normalizing_units(model):
         unit.synchronized = synchronized
+
+
+def fix_statistics(model: keras.layers.Layer, is_fixed: bool) -> None:
+    """Makes every unit learn with its moving statistics, which then stay put. Call it before training is traced."""
+    for unit in normalizing_units(model):
+        unit.has_fixed_statistics = is_fixed
 
 
 def normalizing_units(model: keras.layers.Layer) -> list[Unit]:

@@ -7,27 +7,35 @@ so any sample can be made without those before it.
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines.cropping import GridCrops, closeness
 from pointasnl_tf.pipelines.scene_store import SceneStore
 from pointasnl_tf.pipelines.seeds import permutation, seed_for
 from pointasnl_tf.pipelines.tile_index import FAN_OUT, TILE_SIZES, nth_smallest
 
 _VIEWS = 4  # A sweep shows each point about this often.
+_MAX_ROWS_TO_A_LABEL = 3
 _REGION = TILE_SIZES[0]  # Potentials are compared within so many rows, and never over a whole large scene.
 
 
 class PotentialSweeps:
     """Each tile has a potential, at one of its points. A crop is centred where that is lowest, and raises those of
-    its points by (1 - d² / r²)². Unlabelled points are never picked while there are others."""
+    its points by (1 - d² / r²)². Unlabelled points are never picked while there are others, and a region with few
+    labels gets few crops."""
 
     def __init__(self, store: SceneStore, grid: GridCrops, seed: int) -> None:
         self.store, self.grid, self.seed = store, grid, seed
-        regions = [
-            (scene, first, min(size - first, _REGION))
-            for scene, size in enumerate(store.sizes)
-            for first in range(0, size, _REGION)
-        ]
-        counts = -(-_VIEWS * np.array(regions)[:, 2] // grid.num_points)
+        regions, wanted = [], []
+        for scene, size in enumerate(store.sizes):
+            is_labeled = store.labels(scene) >= 0
+            for first in range(0, size, _REGION):
+                part = is_labeled[first : first + _REGION]
+                regions.append((scene, first, len(part)))
+                wanted.append(min(len(part), _MAX_ROWS_TO_A_LABEL * np.count_nonzero(part)))
+        counts = np.ceil(_VIEWS * np.array(wanted) / grid.num_points).astype(int)
+        if not counts.any():
+            raise InputError("No training point has a label that the model knows.")
+        regions, counts = np.array(regions)[counts > 0], counts[counts > 0]
         self.length = int(counts.sum())
         self._regions = tf.constant(np.column_stack([regions, counts]), tf.int32)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.labeling import Labeling
-from pointasnl_tf.tasks.loading import load
+from pointasnl_tf.tasks.loading import from_pretrained, load
 from pointasnl_tf.tasks.part_segmenter import PartSegmenter
 from pointasnl_tf.tasks.pretrained import load_pretrained
 from pointasnl_tf.tasks.provenance import Provenance
@@ -23,6 +23,7 @@ __all__ = [
     "ShapeClassifier",
     "Task",
     "ensemble",
+    "from_pretrained",
     "load",
     "load_pretrained",
     "with_settings",

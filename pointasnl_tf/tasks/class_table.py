@@ -7,7 +7,7 @@ import numpy as np
 
 from pointasnl_tf.errors import InputError
 
-LOW_NOISE, HIGH_NOISE = 7, 18  # In LAS.
+UNCLASSIFIED, LOW_NOISE, HIGH_NOISE = 1, 7, 18  # In LAS.
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -20,6 +20,7 @@ class ClassTable:
         aliases: Pairs (another id, the id of the class that it counts as). Any id beyond these is ignored.
         unlabeled_id: The answer where there is none, as for a NaN row. It is no class's id; by default -1.
         sets: Pairs (another id, the ids of the classes that it allows), for labels such as "anything but ground".
+        ignored: The ids of classes that are predicted, but that mean "unlabelled" in the training files.
     """
 
     names: tuple[str, ...]
@@ -27,6 +28,7 @@ class ClassTable:
     aliases: tuple[tuple[int, int], ...]
     unlabeled_id: int
     sets: tuple[tuple[int, tuple[int, ...]], ...]
+    ignored: tuple[int, ...]
 
     def __init__(
         self,
@@ -35,6 +37,7 @@ class ClassTable:
         aliases: Iterable[tuple[int, int]] = (),
         unlabeled_id: int | None = None,
         sets: Iterable[tuple[int, Iterable[int]]] = (),
+        ignored: Iterable[int] = (),
     ) -> None:
         names = tuple(map(str, names))
         ids = tuple(map(int, range(len(names)) if ids is None else ids))
@@ -52,6 +55,7 @@ class ClassTable:
             if id_ in (*ids, *dict(aliases), unlabeled_id) or not members or not set(members) <= set(ids):
                 raise InputError(f"Id {id_} cannot allow the ids {members} when the classes have the ids {ids}.")
         vars(self).update(names=names, ids=ids, aliases=aliases, unlabeled_id=unlabeled_id, sets=sets)
+        vars(self).update(ignored=tuple(sorted(map(int, ignored))))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -70,7 +74,7 @@ class ClassTable:
     def indices(self, ids: np.ndarray, with_sets: bool = False) -> np.ndarray:
         """The int32 class index of each of the user's ids, and -1 for any other. Sets count on after the classes."""
         index_of = {id_: index for index, id_ in enumerate([*self.ids, *(dict(self.sets) if with_sets else ())])}
-        index_of |= {alias: index_of[target] for alias, target in self.aliases}
+        index_of |= {alias: index_of[target] for alias, target in self.aliases} | dict.fromkeys(self.ignored, -1)
         known, indices = np.array(sorted(index_of.items())).T
         position = np.searchsorted(known[:-1], ids)
         return np.where(known[position] == ids, indices.astype(np.int32)[position], np.int32(-1))

@@ -1,13 +1,27 @@
 """Opening a saved task, with clear errors."""
 
+import importlib.resources
 import os
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import keras
 
+from pointasnl_tf.choices import READY_MADE
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks.task import Task
+
+
+def from_pretrained(name: str) -> Any:
+    """A ready-made model that comes with the package. "airborne" is a `SceneSegmenter` for laser surveys from the air.
+
+    labels = from_pretrained("airborne").label("tile.laz")
+    """
+    if name not in READY_MADE:
+        raise InputError(f"There is no ready-made model {name!r}, only {', '.join(READY_MADE)}. `load` opens your own.")
+    with importlib.resources.as_file(importlib.resources.files("pointasnl_tf") / "weights" / f"{name}.keras") as path:
+        return load(path)
 
 
 def load(path: str | os.PathLike, compile: bool = False) -> Task:

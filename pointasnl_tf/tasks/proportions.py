@@ -57,7 +57,10 @@ class UsualProportions:
         """The axis, x or y, with which up alone the cloud looks like the training clouds."""
         lowest, highest = self.heights
         for axis, name in ((1, "y"), (0, "x")):
-            is_land = self.least_level > 0.45 and cloud.facing[2] < 0.2 and cloud.facing[axis] > 0.55
+            faces_along = cloud.facing[2] < 0.2 and cloud.facing[axis] > 0.55
+            # Forests and hillsides have few level surfaces, but they are still wider than they are high.
+            is_slab = cloud.facing[axis] > 1.5 * cloud.facing[2] + 0.1 and cloud.spans[2] > 1.5 * cloud.spans[axis]
+            is_land = self.least_level > 0.45 and (faces_along or is_slab)
             is_too_tall = cloud.spans[2] > 1.3 * highest and cloud.facing[2] < 0.45
             is_room = is_too_tall and 0.8 * lowest < cloud.spans[axis] < 1.15 * highest and cloud.facing[axis] > 0.2
             if is_land or is_room:

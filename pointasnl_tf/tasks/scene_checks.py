@@ -94,7 +94,7 @@ def _check_scale(
     elif usual and spacing > 2.5 * trained and found.relief > 1.5 * usual.relief:  # A sparser survey is no taller.
         is_plain, fault = True, f"{apart}; it is {found.relief:.3g} m tall, and they were {usual.relief:.3g} m"
     elif sparser > 2.5 or denser > 2.5:
-        is_plain, fault = sparser > 10 or denser > 30, apart
+        is_plain, fault = sparser > (2.5 if provenance.spacing_range else 10) or denser > 30, apart
     else:
         return
     if is_plain and not is_stated:

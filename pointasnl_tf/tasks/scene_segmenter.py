@@ -25,10 +25,11 @@ from pointasnl_tf.pipelines.voting import Answers, Voter
 from pointasnl_tf.tasks import scene_checks
 from pointasnl_tf.tasks.class_table import ClassTable
 from pointasnl_tf.tasks.labeling import Labeling, report, run_job
-from pointasnl_tf.tasks.pretrained import MakeNetwork, Pretrained, new_network
+from pointasnl_tf.tasks.pretrained import MakeNetwork, Pretrained, load_pretrained, new_network
 from pointasnl_tf.tasks.provenance import Provenance
 from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
 from pointasnl_tf.tasks.scene_checks import noise_rows, usable
+from pointasnl_tf.tasks.setup.adaptation import ADAPTING_CROP, Adaptation, is_adapting
 from pointasnl_tf.tasks.setup.classes import class_counts, class_table, describe_classes
 from pointasnl_tf.tasks.setup.survey import Surveyed, common_label_field
 from pointasnl_tf.tasks.setup.view import DataSample, log_view
@@ -40,7 +41,6 @@ logger = logging.getLogger(__name__)
 
 CONTEXT_ONLY = "context_only"
 _GRID_PERIOD = 768  # In the network's cells: a multiple of every grid's and column's side.
-DEFAULT_RECIPE = Recipe.named("quick", batch_size=4)
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
@@ -96,8 +96,8 @@ class SceneSegmenter(Task):
         encoding: Encoding | None = None,
         features: Sequence[str] | None = None,
         make_network: MakeNetwork | None = None,
-        pretrained: Pretrained | None = None,
-        recipe: Recipe | str = DEFAULT_RECIPE,
+        pretrained: Pretrained | Task | str | None = None,
+        recipe: Recipe | str | None = None,
         voting: Voting = "mean",
     ) -> Self:
         """A new segmenter for labelled clouds. It logs what it chooses for each setting that is left open.
@@ -118,8 +118,9 @@ class SceneSegmenter(Task):
             encoding: By default `features`, standardised, and the heights above the ground.
             features: Field names, in which "rgb" stands for three. By default, what a sensor measures.
             make_network: Takes the numbers of classes and of feature channels. By default `models.PyramidSegmenter`.
-            pretrained: From `load_pretrained`. Its architecture and features are then the defaults.
-            recipe: A `training.Recipe`, or its name.
+            pretrained: What `load_pretrained` takes or gives. Its architecture and features are then the defaults.
+                The ready-made model also keeps its cell size, and its classes beside yours.
+            recipe: A `training.Recipe`, or its name. By default `quick`, or `adapt` for the ready-made model.
             voting: How a point's answers are pooled.
         """
         classes, reading = classes or getattr(data, "classes", None), getattr(data, "options", {})
@@ -128,6 +129,15 @@ class SceneSegmenter(Task):
         provenance.seen = [each.checksum for each in data.surveys]
         provenance.keep_reading_options(reading)
         classes = classes or class_table(data.surveys, ignore_labels, label_map, class_names, label_sets)
+        pretrained = None if pretrained is None else load_pretrained(pretrained)
+        origins = None
+        if is_adapting(pretrained, cropping, cell_size, encoding, features):
+            known: Any = pretrained and pretrained.task
+            adaptation = Adaptation.of(known, data, classes)
+            classes, origins, encoding = adaptation.classes, adaptation.origins, known.encoding
+            cropping = dataclasses.replace(known.cropping, num_points=num_points or ADAPTING_CROP)
+            provenance.spacing, provenance.spacing_range = adaptation.spacing, known.provenance.spacing_range
+            provenance.proportions = known.provenance.proportions
         counts = class_counts(data.surveys, classes).sum(axis=0)
         if not counts.any():
             raise InputError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")
@@ -143,7 +153,8 @@ class SceneSegmenter(Task):
             make_network = models.PyramidSegmenter
             if pretrained and pretrained.labels_points:
                 make_network = pretrained.network_for
-        network = new_network(classes, encoding.channels, make_network, pretrained)
+        network = new_network(classes, encoding.channels, make_network, pretrained, origins)
+        recipe = recipe or default_recipe(is_adapting=origins is not None)
         return cls(network, classes, cropping, encoding, recipe, voting, class_weights=weights, provenance=provenance)
 
     @property
@@ -358,6 +369,10 @@ class SceneSegmenter(Task):
     def _check(self, raw: clouds.PointCloud, cloud: clouds.PointCloud) -> None:
         scene_checks.check(raw, cloud, self.cropping.cell_size, self.encoding, self.provenance)
         check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
+
+
+def default_recipe(is_adapting: bool = False) -> Recipe:
+    return Recipe.named("adapt" if is_adapting else "quick", batch_size=4)
 
 
 def context_rows(cloud: clouds.PointCloud) -> np.ndarray:

@@ -17,6 +17,7 @@ from pointasnl_tf.choices import Form
 from pointasnl_tf.clouds import COLOR, NORMAL, atomic_path
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.internals import MultiWorkerModel, rate_or_schedule
+from pointasnl_tf.layers.unit import fix_statistics
 from pointasnl_tf.models.repeatable import RepeatableModel
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.pipelines import SampleStream
@@ -70,6 +71,7 @@ class Task(MultiWorkerModel, RepeatableModel):
         self.provenance = provenance or Provenance()
         if network.num_classes < len(self.classes):
             raise InputError(f"The network has {network.num_classes} outputs for {len(self.classes)} classes.")
+        fix_statistics(network, self.recipe.fixed_statistics)
         self._traces = functools.lru_cache(8)(lambda trace, settings, *arguments: trace(*arguments))
         self.built = True
 

@@ -31,6 +31,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     | {"optimizer": "muon", "learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.0}
     | {"augmentation": "survey", "scene_view": "terrain", "best_after": 2 / 3},
 }
+RECIPES["adapt"] = RECIPES["quick"] | {"learning_rate": 5e-4, "fixed_statistics": True}
 _CHOICES = {
     "name": tuple(RECIPES),
     "optimizer": OPTIMIZERS,
@@ -48,6 +49,7 @@ class Recipe:
     `modern` follows PointNeXt (Qian et al., 2022): AdamW on a cosine, gradient clipping and label smoothing.
     `quick` is `modern` for runs of minutes: `Muon` at a higher rate, more weight decay, and no smoothing. Its
     "survey" augmentation also makes scenes look like those of other surveys.
+    `adapt` is `quick` for a model that is good already: a low rate, and normalisation statistics that stay as they are.
     """
 
     name: str = "release"
@@ -62,6 +64,7 @@ class Recipe:
     label_smoothing: float = 0.0
     schedule: str = "staircase"
     best_after: float = 0.0  # A share of the run. An earlier epoch is the best only until a later one is validated.
+    fixed_statistics: bool = False  # Whether training normalises as labelling does, and not by each batch.
     augmentation: str = "original"
     pasted_objects: int = 0  # Of rare classes, in each crop of a scene.
     # Those of the original code suit its 251 epochs, and make a short run learn far slower.

@@ -81,7 +81,7 @@ def train(
 def check_batch_size(model: keras.Model, batch_size: int) -> None:
     """Normalised by its own statistics in training, a lone sample looks nothing like it does afterwards."""
     replicas = model.distribute_strategy.num_replicas_in_sync
-    units = [unit for unit in normalizing_units(model) if unit.trainable]
+    units = [unit for unit in normalizing_units(model) if unit.uses_batch_statistics(training=True)]
     if any(batch_size < (2 if unit.synchronized else 2 * replicas) for unit in units):
         pooled = ", or `sync_bn`" if batch_size > 1 else ""
         raise InputError(

@@ -7,12 +7,13 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from pointasnl_tf import models, tasks, training
+from pointasnl_tf import clouds, models, tasks, training
 from pointasnl_tf.clouds.units import METER
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops.cells import NETWORK_CELL
 from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
 from pointasnl_tf.tasks.proportions import UsualProportions
+from pointasnl_tf.training.checksums import positions_checksum
 from pointasnl_tf.workflows.airborne_views import ANY_NOISE, RETURNS, Views, piece, read_survey
 from pointasnl_tf.workflows.config import AirborneConfig
 from pointasnl_tf.workflows.devices import choose_strategy
@@ -27,7 +28,6 @@ CLASSES = tasks.ClassTable(
     unlabeled_id=0,
     sets=[(30, (1, 5)), (31, (1, 5, 6)), (ANY_NOISE, (7, 18))],
 )
-_CLASS_WEIGHTS = (1.5, 1.0, 1.0, 1.0, 2.0, 2.0)
 _CELL_SIZE = 0.4
 _WIDTHS = (32, 64, 96, 128, 160)
 _EPOCH_CROPS = 1200
@@ -37,7 +37,10 @@ _LAND = UsualProportions(least_level=1.0, heights=(0.0, 10_000.0), relief=60.0, 
 
 
 def train_airborne(config: AirborneConfig) -> tasks.Task:
-    """Trains in `config.log_dir`, or resumes the run that is there, and returns the best model."""
+    """Trains in `config.log_dir`, or resumes the run that is there, and returns the best model.
+
+    That is also saved as airborne.keras, without what only training needs.
+    """
     paths = [path for folder in config.data for path in Folder.find(folder, {}).files.paths]
     for pattern in config.val_files:
         if not fnmatch.filter([path.name for path in paths], pattern):
@@ -54,6 +57,9 @@ def train_airborne(config: AirborneConfig) -> tasks.Task:
     length = config.values("epochs", "max_minutes")
     training.train(task, data, config.log_dir, validation, epoch_samples=_EPOCH_CROPS, seed=config.seed, **length)
     best = tasks.load(config.log_dir)
+    best.provenance.progress = {}
+    best.provenance.seen = [positions_checksum(clouds.read(path)) for path in paths]
+    best.save(Path(config.log_dir) / "airborne.keras")
     for cloud in validation:
         logger.info("\n%s\n%s", Path(cloud.name).name, best.score([cloud]))
     return best
@@ -69,6 +75,5 @@ def _new_task() -> tasks.SceneSegmenter:
         GridCrops(_CELL_SIZE, num_points=8192, upright=True),
         encoding,
         training.Recipe.named("quick", batch_size=4, learning_rate=0.006),
-        class_weights=_CLASS_WEIGHTS,
         provenance=tasks.Provenance(unit=METER, spacing=_CELL_SIZE, spacing_range=_SPACINGS, proportions=_LAND),
     )

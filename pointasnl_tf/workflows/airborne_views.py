@@ -66,7 +66,7 @@ class Views(Sequence):
             cloud = _from_another_flight(piece(self._read(path), num_points, random), random)
         else:
             cloud = landscape(_FIRST_LANDSCAPE * (1 + self.seed) + index - len(self.pieces))
-        if random.random() < 0.06 and _density(cloud) > 5:  # As in a file that does not state its feet.
+        if random.random() < 0.08 and _density(cloud) > 2:  # As in a file that does not state its feet.
             cloud.xyz = cloud.xyz / METERS_PER_UNIT["ft"]
         cloud.up = "z"
         return cloud

@@ -32,7 +32,9 @@ class Benchmark:
         self.known: Any = data_prep.BUILDERS[name]
         self.kind = self.known.TASK
         self.default_network = _DEFAULT_NETWORKS[self.kind]
-        self.default_recipe = training.Recipe(batch_size=4 if self.kind == "scenes" else 16)
+
+    def default_recipe(self, config: Any, pretrained: Any) -> training.Recipe:
+        return training.Recipe(batch_size=4 if self.kind == "scenes" else 16)
 
     def words(self, config: DataSettings, recipe: training.Recipe | None) -> set[str]:
         """What describes a job on it, which makes a task if there is a `recipe`."""

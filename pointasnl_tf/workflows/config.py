@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pointasnl_tf.choices import Form, Frame, RecipeName, UnitName, UpAxis, Voting
+from pointasnl_tf.choices import Form, Frame, ReadyMade, RecipeName, UnitName, UpAxis, Voting
 from pointasnl_tf.workflows.setting_text import parse_ids, parse_label_map
 from pointasnl_tf.workflows.settings import Config, preset_names, setting
 
@@ -24,6 +24,12 @@ _BY_POINT = ("own scenes", "own parts")
 @dataclass(frozen=True, kw_only=True)
 class DeviceSettings(Config):
     gpu: Sequence[int] | None = setting("The GPUs to use, as in 0,1, or -1 for none. Default: all.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings(Config):
+    model_path: FilePath | None = setting(_MODELS)
+    pretrained: ReadyMade | None = setting("A ready-made model, in place of your own.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +114,7 @@ class PrepareConfig(DataSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluationConfig(LabeledDataSettings):
+class EvaluationConfig(LabeledDataSettings, ModelSettings):
     model_path: FilePath | None = setting(f"{_MODELS} Or a checkpoint of the original code, with its preset.")
     dump_dir: FilePath = setting("The folder for the results.", "dump")
     num_votes: int = setting(_VOTES, 1, minimum=1)
@@ -119,8 +125,7 @@ class EvaluationConfig(LabeledDataSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictionConfig(DeviceSettings, FileSettings):
-    model_path: FilePath | None = setting(_MODELS)
+class PredictionConfig(DeviceSettings, FileSettings, ModelSettings):
     input: FilePath = setting("A file, or a folder of them.", is_required=True)
     output: FilePath = setting("A file whose suffix gives the format, or a folder.", is_required=True)
     output_format: str | None = setting(
@@ -136,8 +141,7 @@ class PredictionConfig(DeviceSettings, FileSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportConfig(Config):
-    model_path: FilePath = setting(_MODELS, is_required=True)
+class ExportConfig(ModelSettings):
     export_dir: FilePath = setting(
         "The model's folder, which gets the next version; or a version's, as in DIR/1.", is_required=True
     )
@@ -169,6 +173,6 @@ class AirborneConfig(DeviceSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class DemoConfig(Config):
-    log_dir: FilePath = setting("The folder for the model, the scores and the picture.", "runs/demo")
-    max_minutes: float = setting("How long to train.", 2.5)
+    log_dir: FilePath = setting("The folder for the labelled clouds, the model and the pictures.", "runs/demo")
+    max_minutes: float = setting("How long to train.", 1.0)
     seed: int = setting("Decides the first weights, the crops and their augmentation.", 0, minimum=0)

@@ -32,7 +32,7 @@ def evaluate(config: EvaluationConfig) -> training.Scores:
     """Scores the model at `config.model_path`, and writes metrics.json and pictures to `config.dump_dir`."""
     workers = training.Workers(choose_strategy(config))
     checkpoints: list[Path] = []
-    task = load_task(config.model_path, functools.partial(_load, config, checkpoints))
+    task = load_task(config, functools.partial(_load, config, checkpoints))
     path = Path(config.data)
     is_own = path.is_file() or any(each.suffix.lower() in _IN_NO_BENCHMARK_ROOT for each in path.glob("*"))
     name = config.dataset or (None if is_own else task.provenance.data_set)

@@ -1,6 +1,5 @@
 """The network that a training configuration asks for."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import keras
 
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.models import NETWORKS, NetworkEntry
-from pointasnl_tf.tasks.pretrained import Pretrained, load_pretrained
+from pointasnl_tf.tasks.pretrained import load_pretrained
 from pointasnl_tf.workflows.training_config import NetworkSettings, TrainingConfig
 
 _VERBS = {"shapes": "classify shapes", "scenes": "label scenes", "parts": "label parts"}
@@ -19,8 +18,7 @@ class NetworkChoice:
 
     def __init__(self, config: TrainingConfig, kind: str, default: str) -> None:
         self.config = config
-        given = config.pretrained
-        self.pretrained: Pretrained | None = load_pretrained(given) if isinstance(given, str | os.PathLike) else given
+        self.pretrained = None if config.pretrained is None else load_pretrained(config.pretrained)
         fitting = {name: entry for name, entry in NETWORKS.items() if kind in entry.tasks}
         if (name := config.model or default) not in fitting:
             raise InputError(f"`model={name}` cannot {_VERBS[kind]}. Use one of: {', '.join(fitting)}.")

@@ -10,7 +10,9 @@ import numpy as np
 
 from pointasnl_tf import clouds, tasks, training
 from pointasnl_tf.errors import InputError, NoLabelsError, NoPointsError
-from pointasnl_tf.tasks.scene_segmenter import DEFAULT_RECIPE
+from pointasnl_tf.tasks.pretrained import Pretrained
+from pointasnl_tf.tasks.scene_segmenter import default_recipe
+from pointasnl_tf.tasks.setup.adaptation import is_adapting
 from pointasnl_tf.tasks.setup.classes import class_counts, class_table
 from pointasnl_tf.tasks.setup.survey import Survey, Surveyed, common_label_field, total_counts
 from pointasnl_tf.training.checksums import positions_checksum
@@ -24,6 +26,8 @@ logger = logging.getLogger(__name__)
 DEFAULT_MINUTES = 29.0  # With starting up, under half an hour.
 _INSPECTED_FILES = 8
 _EPOCH_CROPS, _MIN_SCENE_EPOCHS, _VIEWS_OF_A_CELL = 800, 8, 300
+_ADAPTING_EPOCH_CROPS, _ADAPTING_VIEWS = 300, 50
+_VIEW_SETTINGS = ("cropping", "encoding", "features", "cell_size")
 _MIN_EPOCH_SHAPES, _MIN_SHAPE_EPOCHS, _VIEWS_OF_A_SHAPE = 512, 20, 100
 _VALIDATION_CROPS = 96  # More would take over a tenth of an epoch's time.
 
@@ -37,7 +41,11 @@ class OwnFiles:
         self.held_folder = Folder.find(config.val_data, reading_options(config)) if config.val_data else None
         self.kind = "shapes" if self._holds_shapes(config) else "scenes"
         self.default_network = "pointasnl_cls" if self.kind == "shapes" else "pyramid"
-        self.default_recipe = training.Recipe.named("modern") if self.kind == "shapes" else DEFAULT_RECIPE
+
+    def default_recipe(self, config: TrainingConfig, pretrained: Pretrained | None) -> training.Recipe:
+        if self.kind == "shapes":
+            return training.Recipe.named("modern")
+        return default_recipe(is_adapting(pretrained, *config.values(*_VIEW_SETTINGS).values()))
 
     def words(self, config: TrainingConfig, recipe: training.Recipe) -> set[str]:
         """What describes a job on them. From Python, `cropping` can be a whole `GridCrops` or `Blocks`."""
@@ -71,8 +79,11 @@ class OwnFiles:
             if _num_points(data.validation) > (limit := int(_VALIDATION_CROPS * points_per_crop)):
                 data.validation = holdout.patches(data.validation, task.classes, limit)
                 logger.info("            Of the validation data, up to %s points are scored.", f"{limit:,}")
-            epoch, fewest = _EPOCH_CROPS, _MIN_SCENE_EPOCHS
-            num_samples = _VIEWS_OF_A_CELL * _num_points(data.train) / points_per_crop
+            epoch, views, fewest = _EPOCH_CROPS, _VIEWS_OF_A_CELL, _MIN_SCENE_EPOCHS
+            if task.recipe.fixed_statistics:
+                epoch, views = _ADAPTING_EPOCH_CROPS, _ADAPTING_VIEWS
+            surveys = data.train.surveys if isinstance(data.train, Surveyed) else []
+            num_samples = views * int(class_counts(surveys, task.classes).sum()) / points_per_crop
         epochs = max(math.ceil(num_samples / epoch), fewest)
         return {"epochs": epochs, "epoch_samples": epoch, "max_minutes": DEFAULT_MINUTES}
 
@@ -113,7 +124,7 @@ class OwnFiles:
         if not held and self.share:
             train, validation, place = holdout.cut_area(train, classes, self.share)
         logger.info("Validation: %s", place or "none")
-        arguments = {"classes": classes} | config.values("cropping", "encoding", "features", "cell_size")
+        arguments = {"classes": classes} | config.values(*_VIEW_SETTINGS)
         provenance = self._provenance(config, held) | {"found_label_field": label_field}
         provenance["seen"] = [each.checksum for path, each in surveys.items() if path not in held.paths]
         return TrainingData(train, validation, arguments, provenance=provenance)

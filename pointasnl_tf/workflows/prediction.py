@@ -39,7 +39,7 @@ class Outcome:
 def predict(config: PredictionConfig) -> Outcome:
     """Labels `config.input` with the model at `config.model_path`, and reports on it."""
     workers = training.Workers(choose_strategy(config))
-    outcome = _predict(config, load_task(config.model_path), workers)
+    outcome = _predict(config, load_task(config), workers)
     count = len(outcome.written)
     logger.info("Wrote %s", outcome.written[0] if count == 1 else f"{count:,} files to {config.output}")
     if outcome.failures:

@@ -23,6 +23,8 @@ def stored_config(folder: RunFolder, config: TrainingConfig) -> TrainingConfig:
     record: Any = folder.stored_record()
     stored, changes, conflicts = record["settings"], {}, []
     stored = stored | {"--seed": stored["seed"], "--epoch_sample": stored["epoch_samples"]}
+    if "--pretrain_dir" in stored:  # Its name in format 1.
+        stored["--pretrained"] = stored["--pretrain_dir"]
     for each in _fixed_settings():
         if (key := f"--{each.flag}") in stored:
             was, now = _parsed(each, stored[key]), getattr(config, each.name)

@@ -20,7 +20,7 @@ class NetworkSettings(Config):
         needs="model",
     )
     pretrained: FilePath | Any = setting(
-        "A model, run folder or original checkpoint to fine-tune.", flag="pretrain_dir"
+        "What to start from: airborne, a model, a run folder or an original checkpoint."
     )
     adaptive_sampling: bool | None = setting(
         "PointASNL's cell. Default: true, but for pyramid.", needs="adaptive_sampling", flag="AS"
@@ -62,8 +62,10 @@ class NetworkSettings(Config):
 class RecipeSettings(Config):
     recipe: RecipeName | Any = setting("How to train. Default: the preset's, or by the data.")  # Or a `Recipe`.
     batch_size: int | None = setting("Samples in a step, over all devices.", minimum=1)
-    optimizer: OptimizerName | None = setting("Default: muon (quick), or else adam.")
-    learning_rate: float | None = setting("The first rate. Default: 0.001, 0.002 (modern) or 0.01 (quick).")
+    optimizer: OptimizerName | None = setting("Default: muon (quick, adapt), or else adam.")
+    learning_rate: float | None = setting(
+        "The first rate. Default: 0.001, 0.002 (modern), 0.01 (quick) or 0.0005 (adapt)."
+    )
     label_smoothing: float | None = setting("Default: 0.2 (modern), or else none.", minimum=0)
     augmentation: Augmentation | None = setting("survey also imitates other densities, slopes and sensors.")
     pasted_objects: int | None = setting(

@@ -98,9 +98,11 @@ def _plan(
     if log_dir is not None and (folder := RunFolder(Path(log_dir))).latest.exists():
         config, task = resuming.stored_config(folder, config), tasks.load(folder.latest, compile=keep_optimizer)
     source = _source(config)
-    recipe = task.recipe if task else _recipe(config, source.default_recipe)
-    if task is None:
+    if task:
+        recipe = task.recipe
+    else:
         network = NetworkChoice(config, source.kind, source.default_network)
+        recipe = _recipe(config, source.default_recipe(config, network.pretrained))
         config.refuse_unused(
             {"new", recipe.schedule, recipe.optimizer, *source.words(config, recipe), *network.takes()}
         )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from pointasnl_tf.errors import InputError
-from pointasnl_tf.tasks.class_table import ClassTable
+from pointasnl_tf.tasks.class_table import UNCLASSIFIED, ClassTable
 from pointasnl_tf.tasks.setup.survey import Survey, total_counts
 
 # The standard classes of the LAS 1.4 specification (ASPRS).
@@ -35,6 +35,7 @@ _LAS_NAMES = {
 }
 _GROUND, _KEY_POINT, _OVERLAP = 2, 8, 12  # The last two have these meanings only in the formats before LAS 1.4.
 _SLIVER_SHARE = 0.05
+_MAX_UNTOUCHED_SHARE = 0.25
 
 
 def class_table(
@@ -78,9 +79,16 @@ def class_table(
             "See `label_field`, `label_suffix` and `ignore_labels`."
         )
     names = (_LAS_NAMES if is_las else {}) | _given_names(class_names, ids)
+    if ignore_labels is None and UNCLASSIFIED in ids and not is_named(UNCLASSIFIED, names.get(UNCLASSIFIED, "1")):
+        _refuse_patches(surveys)
     aliases = [(old, new) for old, new in label_map.items() if old != new and new in ids and old not in ignored]
     unlabeled_id = 0 if 0 in ignored else min(0, *ids, *sets) - 1
     return ClassTable([names.get(id_, str(id_)) for id_ in ids], ids, aliases, unlabeled_id, sets.items())
+
+
+def is_named(id_: int, name: str) -> bool:
+    """Whether the user gave a class this name."""
+    return name not in (str(id_), _LAS_NAMES.get(id_))
 
 
 def class_counts(surveys: Sequence[Survey], classes: ClassTable) -> np.ndarray:
@@ -110,7 +118,7 @@ def describe_classes(surveys: Sequence[Survey], classes: ClassTable, weights: Se
     for id_, name, count, weight in zip(classes.ids, classes.names, counts, weights or [1] * len(classes), strict=True):
         merged = [alias for alias, target in classes.aliases if target == id_]
         note = f"  with {_listed(merged)}" if merged else ""
-        note += "" if count else "  not in the training data, so never learned"
+        note += "" if count else "  no labelled point, so not learned from this data"
         lines.append(f"            {id_:>5}  {name:<{width}} {count:13,} {weight:7.2f}{note}")
     for id_, members in classes.sets:
         lines.append(
@@ -119,6 +127,17 @@ def describe_classes(surveys: Sequence[Survey], classes: ClassTable, weights: Se
     if ignored := [id_ for id_ in found if classes.indices(np.array([id_]), with_sets=True)[0] < 0]:
         lines.append(f"            Unlabelled: {_listed(ignored)} ({sum(found[id_] for id_ in ignored):,} points)")
     return "\n".join(lines)
+
+
+def _refuse_patches(surveys: Sequence[Survey]) -> None:
+    """A model that calls everything unclassified would score well on such data."""
+    share = sum(each.num_untouched for each in surveys) / total_counts(surveys).total()
+    if share > _MAX_UNTOUCHED_SHARE:
+        name = max(surveys, key=lambda each: each.num_untouched).name
+        raise InputError(
+            f"Only patches seem to be labelled: on {share:.0%} of the ground, as in {name}, every point has class 1 "
+            "(unclassified). Give `ignore_labels=0,1` to learn from the patches, or `ignore_labels=0` if 1 is a class."
+        )
 
 
 def _given_names(names: Sequence[str] | Mapping[int, str] | None, ids: list[int]) -> dict[int, str]:

@@ -11,7 +11,9 @@ from pointasnl_tf import clouds
 from pointasnl_tf.clouds.spacing import even_rows
 from pointasnl_tf.clouds.units import Unit
 from pointasnl_tf.errors import InputError, NoPointsError
+from pointasnl_tf.tasks.class_table import UNCLASSIFIED
 from pointasnl_tf.tasks.scene_checks import refuse_degrees, usable
+from pointasnl_tf.tasks.setup.patches import untouched_share
 from pointasnl_tf.training import progress_bar
 from pointasnl_tf.training.checksums import positions_checksum
 
@@ -26,6 +28,7 @@ class Survey:
     checksum: str
     unit: Unit | None
     counts: Counter[int]  # Usable points of each id. A very dense spot counts as if it were like the rest.
+    num_untouched: int  # About so many of them lie where a LAS file has not been classified at all.
     label_field: str
     has_las_classes: bool
     has_legacy_classes: bool  # Of the point formats before LAS 1.4.
@@ -36,7 +39,7 @@ class Survey:
     def of(cls, cloud: clouds.PointCloud) -> Self:
         refuse_degrees(cloud)
         labels, xyz = cloud.true_labels, usable(cloud).xyz
-        ids, counts = np.unique(labels[even_rows(xyz)], return_counts=True)
+        ids, counts = np.unique(labels[is_even := even_rows(xyz)], return_counts=True)
         if not len(ids):
             raise NoPointsError(f"{cloud.name} has no point with finite coordinates.")
         if len(ids) > MAX_CLASSES:
@@ -45,11 +48,13 @@ class Survey:
                 f"{MAX_CLASSES:,} classes. Name the field that holds the classes with `label_field`."
             )
         is_las = cloud.has_las_classes and cloud.label_field == "classification"
+        may_be_untouched = is_las and counts[ids == UNCLASSIFIED].sum() > counts.sum() / 4
         return cls(
             cloud.name,
             positions_checksum(cloud),
             cloud.unit,
             Counter(dict(zip(ids.tolist(), counts.tolist(), strict=True))),
+            round(untouched_share(xyz[is_even], labels[is_even]) * counts.sum()) if may_be_untouched else 0,
             str(cloud.label_field),
             is_las,
             is_las and "scan_angle_rank" in cloud,

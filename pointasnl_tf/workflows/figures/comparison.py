@@ -1,5 +1,6 @@
 """A picture of one scene's truth, prediction and errors."""
 
+import dataclasses
 import os
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ def write_comparison(
 
     A class called "ceiling" is left out, since it would hide the room.
     """
-    answers = classes.indices(predicted)
+    answers = dataclasses.replace(classes, ignored=()).indices(predicted)
     truth = classes.indices(cloud.labels) if cloud.label_field else answers
     is_ceiling = np.array([*classes.names, ""])[truth] == "ceiling"
     shown = clouds.PointCloud(cloud.xyz, {"label": classes.ids_at(truth), "prediction": predicted}, unit=cloud.unit)

@@ -1,0 +1,109 @@
+"""Adapting a model for many surveys to the user's labels, so that it keeps the classes which they do not show."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from pointasnl_tf import clouds
+from pointasnl_tf.clouds.spacing import point_spacing
+from pointasnl_tf.clouds.units import METER
+from pointasnl_tf.tasks.class_table import UNCLASSIFIED, ClassTable
+from pointasnl_tf.tasks.pretrained import Pretrained
+from pointasnl_tf.tasks.scene_checks import usable
+from pointasnl_tf.tasks.setup.classes import is_named
+from pointasnl_tf.tasks.setup.survey import Surveyed, total_counts
+
+ADAPTING_CROP = 4096
+_COMPARED_CLOUDS, _COMPARED_POINTS = 8, 100_000
+_PLOTS_TO_A_CLASS, _PLOT_SIDE = 6, 40.0  # In metres.
+
+
+def is_adapting(pretrained: Pretrained | None, *view_settings: Any) -> bool:
+    """With other cells or features, a model for many surveys is only a source of first weights, like any other."""
+    return bool(pretrained and pretrained.is_for_many_surveys) and all(each is None for each in view_settings)
+
+
+@dataclasses.dataclass(frozen=True)
+class Adaptation:
+    """What the adapted model takes from the user's data.
+
+    Attributes:
+        origins: For each class's name, that of the known class whose output it starts from.
+        spacing: The metres between the user's points.
+    """
+
+    classes: ClassTable
+    origins: Mapping[str, str]
+    spacing: float
+
+    @classmethod
+    def of(cls, task: Any, data: Surveyed, own: ClassTable) -> Self:
+        """The user's `own` classes, and those of the `task` too if their ids mean the same.
+
+        A new class starts from the one that the task takes most of its points for.
+        """
+        known, spacings = task.classes, []
+        confusion = np.zeros((len(own), len(known)), np.int64)
+        for number in range(0, len(data), math.ceil(len(data) / _COMPARED_CLOUDS)):
+            cloud = usable(clouds.as_cloud(data[number]), data.unit)
+            cloud = cloud.select(np.isfinite(cloud.xyz).all(axis=1))
+            confusion += _confusion(task, _plots(cloud, own), own)
+            spacings.append(point_spacing(cloud.xyz))
+        origin_ids = {id_: known.ids[row.argmax()] for id_, row in zip(own.ids, confusion, strict=True) if row.any()}
+        classes = own
+        if _ids_agree(own, known, confusion, is_las=any(each.has_las_classes for each in data.surveys)):
+            classes = _joined(own, known, found=set(total_counts(data.surveys)))
+            origin_ids |= {id_: id_ for id_ in known.ids}
+        known_names = dict(zip(known.ids, known.names, strict=True))
+        named = zip(classes.names, classes.ids, strict=True)
+        origins = {name: known_names[origin_ids[id_]] for name, id_ in named if id_ in origin_ids}
+        return cls(classes, origins, float(f"{np.median(spacings):.3g}"))
+
+
+def _plots(cloud: clouds.PointCloud, own: ClassTable) -> clouds.PointCloud:
+    """A few squares around points of each class, so that a large cloud takes no longer than a small one."""
+    random, indices = np.random.default_rng(0), own.indices(cloud.labels)
+    squares = (cloud.xyz[:, :2] // _PLOT_SIDE) @ (2**26, 1)
+    chosen = [random.choice(squares[indices == index], _PLOTS_TO_A_CLASS) for index in np.unique(indices[indices >= 0])]
+    return cloud.select(random.permutation(np.flatnonzero(np.isin(squares, chosen)))[:_COMPARED_POINTS])
+
+
+def _confusion(task: Any, cloud: clouds.PointCloud, own: ClassTable) -> np.ndarray:
+    """(own classes, the task's) numbers of points."""
+    confusion = np.zeros((len(own), len(task.classes)), np.int64)
+    if len(cloud):
+        cloud.unit, cloud.up = METER, "z"  # Those of the whole cloud are checked when it is laid out.
+        truth, answers = own.indices(cloud.labels), task.labeling(cloud).indices
+        is_compared = (truth >= 0) & (answers >= 0)
+        np.add.at(confusion, (truth[is_compared], answers[is_compared]), 1)
+    return confusion
+
+
+def _ids_agree(own: ClassTable, known: ClassTable, confusion: np.ndarray, is_las: bool) -> bool:
+    """In a LAS file the ids are standard unless the answers contradict them. In another, two classes must show it."""
+    shared = sorted({*own.ids} & {*known.ids} - {UNCLASSIFIED})
+    rows = confusion[[own.ids.index(id_) for id_ in shared]]
+    num_right = sum(row[known.ids.index(id_)] for row, id_ in zip(rows, shared, strict=True))
+    return (is_las or len(shared) >= 2) and num_right >= rows.sum() / 2
+
+
+def _joined(own: ClassTable, known: ClassTable, found: set[int]) -> ClassTable:
+    """What the user says of an id holds. A known class whose id they leave unlabelled is still predicted."""
+    own_names = dict(zip(own.ids, own.names, strict=True))
+    given = {id_: name for id_, name in own_names.items() if is_named(id_, name)}
+    taken = {*dict(own.aliases), *dict(own.sets), own.unlabeled_id}
+    kept = {id_: name for id_, name in zip(known.ids, known.names, strict=True) if id_ not in taken}
+    sets = {
+        id_: members
+        for id_, members in known.sets
+        if id_ in own_names.keys() - {*given, *dict(own.aliases).values()} and kept.keys() >= set(members)
+    }
+    names = {id_: name for id_, name in sorted((own_names | kept | given).items()) if id_ not in sets}
+    aliases = [pair for pair in known.aliases if pair[0] not in found | taken | names.keys() and pair[1] in names]
+    ignored = kept.keys() & found - own_names.keys()
+    return ClassTable(
+        names.values(), names, [*own.aliases, *aliases], own.unlabeled_id, [*own.sets, *sets.items()], ignored
+    )
