@@ -12,7 +12,7 @@ from pointasnl_tf.data_prep.builder import Source, tensor
 from pointasnl_tf.data_prep.scene_builder import SceneBuilder
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks import ClassTable
-from pointasnl_tf.tasks.scene_segmenter import CONTEXT_ONLY
+from pointasnl_tf.tasks.scene_labeler import CONTEXT_ONLY
 from pointasnl_tf.training import Scores
 
 _NAMES = (

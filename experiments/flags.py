@@ -1,6 +1,7 @@
 """A configuration's settings as absl flags, with the spellings of the original code."""
 
 import difflib
+import itertools
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -41,14 +42,17 @@ class Flags:
 
     def parse(self, arguments: Sequence[str]) -> Any:
         """The configuration that the arguments give."""
+        lists = {}
         try:
-            for name, value in self._pairs(self.values.read_flags_from_files(arguments, force_gnu=True)):
+            for name, value, *more in self._pairs(self.values.read_flags_from_files(arguments, force_gnu=True)):
                 if name not in self.values:
                     raise InputError(self._unknown(name))
                 self.values[name].parse(value)
+                lists[name] = [value, *more] if more else None
         except absl.Error as error:
             raise InputError(str(error)) from None
-        return self.config.load(**{each.name: self.values[name].value for name, each in self.settings.items()})
+        given = {each.name: lists.get(name) or self.values[name].value for name, each in self.settings.items()}
+        return self.config.load(**given)
 
     def help(self) -> str:
         layout: dict[str, Any] = {"width": 110, "subsequent_indent": " " * 26}
@@ -65,8 +69,8 @@ class Flags:
 
         return re.sub(r"`(\w+(?:=[^`]*)?)`", spelled, message)
 
-    def _pairs(self, arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """(name, value) from `--a=1`, `--a 1`, `--b`, `--nob`, and the original code's `--b False`."""
+    def _pairs(self, arguments: Sequence[str]) -> Iterator[tuple[str, ...]]:
+        """(name, value, ...) from `--a=1`, `--a 1`, `--b`, `--nob`, and the original code's `--b False`."""
         rest = list(arguments)
         while rest:
             argument = rest.pop(0)
@@ -84,7 +88,11 @@ class Flags:
                     value = rest.pop(0)
                 elif name in self.values:
                     raise InputError(f"--{name} needs a value. {self.values[name].help}")
-            yield name, value
+            more = []
+            if name in self.settings and self.settings[name].takes_several:
+                more = list(itertools.takewhile(lambda each: not each.startswith("-"), rest))
+                del rest[: len(more)]
+            yield name, value, *more
 
     def _is_boolean(self, name: str) -> bool:
         return name in self.values and self.values[name].boolean

@@ -64,7 +64,9 @@ def changes(task: Any, surveys: Sequence[PointCloud]) -> None:
     for name, change in CHANGES.items():
         if not name.startswith(("As it is", "Intensity")):  # The model takes no intensity.
             losses = np.subtract(unchanged, [_mean_iou(task, change(cloud)) for cloud in surveys])
-            _print_row(name, [*losses, np.nan if np.isnan(losses).all() else np.nanmean(losses)], missing="refused")
+            _print_row(
+                name, [*losses, np.nan if np.isnan(losses).all() else float(np.nanmean(losses))], missing="refused"
+            )
 
 
 def patches(task: Any, surveys: Sequence[PointCloud]) -> None:

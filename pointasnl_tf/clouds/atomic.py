@@ -4,7 +4,9 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,8 +40,23 @@ def atomic_path(path: str | os.PathLike[str], durable: bool = True) -> Iterator[
             temporary.unlink()
 
 
+def remove_partial(paths: Iterable[Path]) -> None:
+    """Removes what killed processes left of their attempts to write these files."""
+    prefixes = defaultdict(set)
+    for path in paths:
+        prefixes[path.parent].add(_prefix(path))
+    for folder, wanted in prefixes.items():
+        for partial in folder.glob(".partial-*-*"):
+            if partial.name[: len(_prefix(partial))] in wanted:
+                partial.unlink(missing_ok=True)
+
+
 def _hidden_sibling(path: Path) -> Path:
-    return path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
+    return path.with_name(f"{_prefix(path)}-{secrets.token_hex(4)}{path.suffix}")
+
+
+def _prefix(path: Path) -> str:
+    return f".partial-{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def _replace_folder(new: Path, path: Path) -> None:

@@ -173,6 +173,13 @@ class PointCloud:
             cloud._color_range = None
         return cloud
 
+    def with_only(self, names: Sequence[str]) -> "PointCloud":
+        """A cloud that shares this one's arrays, with those of these fields that it has, and no other."""
+        cloud = copy.copy(self)
+        cloud.fields = Fields({self.fields.spelling(name): self.fields[name] for name in names if name in self})
+        cloud.source = None
+        return cloud
+
     def select(self, rows: np.ndarray | slice) -> "PointCloud":
         """The points at `rows` (indices, a mask or a slice), without faces."""
         columns = {self.fields.spelling(name): column[rows] for name, column in self.fields.items()}

@@ -52,7 +52,7 @@ def read_all(
     """Like `read`, but also takes npy, npz and HDF5 files that hold a (clouds, points, columns) stack."""
     path = Path(path)
     stated_unit = Unit.named(unit) if unit else None
-    with _naming_file(path):
+    with naming_file(path):
         clouds = _read_format(path, columns)
         if not clouds or not all(map(len, clouds)):
             raise NoPointsError("it holds no points")
@@ -72,7 +72,7 @@ def as_cloud(
         return cloud
     if isinstance(cloud, str | os.PathLike):
         return read(cloud, columns=columns)
-    with _naming_file("the array"):
+    with naming_file("the array"):
         return arrays.from_array(np.asarray(cloud), columns)
 
 
@@ -94,7 +94,7 @@ def _with_companion(cloud: PointCloud, path: Path, label_suffix: str | None) -> 
         raise MissingCompanionError(f"{path}: its labels are missing; `label_suffix` puts them beside it, in {names}")
     if companion is None:
         return cloud
-    with _naming_file(companion):
+    with naming_file(companion):
         fields = read_labels(companion)
         if len(fields["label"]) != len(cloud):
             raise InputError(f"it has {len(fields['label']):,} labels for the {len(cloud):,} points of {path.name}")
@@ -104,7 +104,7 @@ def _with_companion(cloud: PointCloud, path: Path, label_suffix: str | None) -> 
 
 
 @contextmanager
-def _naming_file(name: Path | str) -> Iterator[None]:
+def naming_file(name: Path | str) -> Iterator[None]:
     """Names the file in any error. The formats' libraries answer a damaged file with errors of every type."""
     try:
         yield

@@ -50,10 +50,13 @@ class Unit:
             raise InputError(f"unknown unit {name!r}: choose one of {', '.join(UNIT_NAMES)}")
         return cls(None, 1.0) if name == "deg" else cls(METERS_PER_UNIT[name], METERS_PER_UNIT[name])
 
+    @property
+    def likeness(self) -> tuple:
+        """It is equal for units in which the same numbers can mean the same place."""
+        return self.crs, f"{0 if self.crs else self.horizontal or 0:.9g}", f"{self.vertical:.9g}"
+
     def is_like(self, other: "Unit") -> bool:
-        """Whether the same numbers can mean the same place."""
-        mine, theirs = ([0 if each.crs else each.horizontal or 0, each.vertical] for each in (self, other))
-        return self.crs == other.crs and bool(np.allclose(mine, theirs, rtol=1e-9, atol=0))
+        return self.likeness == other.likeness
 
     def to_meters(self, xyz: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:
         """Degrees and distorted systems go onto a map centred amid the points `around`, by default amid these."""

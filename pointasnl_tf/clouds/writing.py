@@ -47,11 +47,18 @@ def staged_write(
     predictions: np.ndarray | None,
     confidence: np.ndarray | None,
     color_by_class: bool,
+    durable: bool = False,
 ) -> Iterator[Path]:
     """Like `write`. It yields the finished file before that takes its name."""
     check_output(path, cloud.path, with_predictions=predictions is not None)
     is_las = path.suffix.lower() in LAS_SUFFIXES
-    if predictions is not None and is_las and "withheld" in cloud and "classification" in cloud:
+    if (
+        predictions is not None
+        and is_las
+        and "withheld" in cloud
+        and "classification" in cloud
+        and cloud["withheld"].any()
+    ):
         predictions = np.where(cloud["withheld"], cloud["classification"], predictions)
     if color_by_class:
         cloud = _colored(cloud, cloud.labels if predictions is None else predictions, is_las)
@@ -62,7 +69,7 @@ def staged_write(
     if confidence is not None:
         cloud = _with_new(cloud, "confidence", np.asarray(confidence, np.float32))
     try:
-        with atomic_path(path, durable=False) as temporary:
+        with atomic_path(path, durable) as temporary:
             load_function(str(FORMATS[path.suffix.lower()].writer))(temporary, cloud)
             yield temporary
     except ValueError as error:
@@ -89,7 +96,8 @@ def _with_new(cloud: PointCloud, name: str, values: np.ndarray) -> PointCloud:
 def _with_las_classes(cloud: PointCloud, predictions: np.ndarray) -> PointCloud:
     from pointasnl_tf.clouds.formats import las_formats  # Its libraries are slow to import.
 
-    predictions = predictions.clip(0)  # A negative id stands for no answer, which LAS calls "never classified".
+    if predictions.min(initial=0) < 0:  # It stands for no answer, which LAS calls "never classified".
+        predictions = predictions.clip(0)
     highest = predictions.max(initial=0)
     limit = las_formats.max_class(cloud.source) if highest > las_formats.MAX_LEGACY_CLASS else las_formats.MAX_CLASS
     if highest > limit:

@@ -122,6 +122,11 @@ class Encoding:
         local = 1.5 * max(LOCAL_HEIGHT_CELLS) if self.local_heights else 0
         return max(local, 2 * max(self.terrain_sides, default=0)) * self.cell
 
+    @property
+    def gain_reach(self) -> float:
+        """How far the surroundings of a relative feature reach, in metres."""
+        return 2 * _GAIN_CELLS * self.cell if any(feature.relative for feature in self.features) else 0.0
+
     def is_noise(self, points: tf.Tensor) -> tf.Tensor:
         """A mask of a scene's (N, 3) points that would spoil the local heights of the others."""
         return is_low_noise(points, self.cell)

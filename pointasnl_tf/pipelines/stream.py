@@ -21,6 +21,20 @@ class SampleStream:
     def map(self, function: Callable) -> "SampleStream":
         return SampleStream(self.epoch_size, lambda numbers: self.samples(numbers).map(function))
 
+    def mixed_with(self, other: "SampleStream", period: int) -> "SampleStream":
+        """A stream in which one sample in each `period` is the `other`'s."""
+
+        def samples(numbers: tf.data.Dataset) -> tf.data.Dataset:
+            parts = [
+                self.samples(numbers.filter(as_written(lambda number: number % period > 0))),
+                other.samples(numbers.filter(as_written(lambda number: number % period == 0))),
+            ]
+            choices = numbers.map(as_written(lambda number: tf.cast(number % period == 0, tf.int64)))
+            return tf.data.Dataset.choose_from_datasets(parts, choices)
+
+        as_written = tf.autograph.experimental.do_not_convert
+        return SampleStream(self.epoch_size, samples)
+
     def batches(self, batch_size: int, start: int = 0, stride: int = 1) -> tf.data.Dataset:
         """Endless full batches of the samples start, start + stride, ..."""
         numbers = tf.data.Dataset.counter(start, stride)

@@ -13,7 +13,8 @@ import tensorflow as tf
 from pointasnl_tf.ops.cells import pick
 from pointasnl_tf.pipelines.columns import STEPS, Columns, grid_places
 
-SIDES = (64, 32, 16, 8, 4)  # Of the columns, in cells.
+SEED_SIDE = 4  # Only the lowest point of such a column has a say in the ground.
+SIDES = (64, 32, 16, 8, SEED_SIDE)  # Of the columns, in cells.
 REPORTED_SIDES = (64, 16, 4)
 WIDE_SIDE = 256
 _WIDE_TOLERANCE = 0.03
@@ -83,14 +84,14 @@ def heights_above_ground(points: tf.Tensor, wide: bool = False) -> list[tf.Tenso
     With `wide`, a last one is above a ground of the `WIDE_SIDE`, on which the others do not depend.
     """
     x, y, z = tf.unstack(points, num=3, axis=1)
-    finest = Columns.of(grid_places(points, SIDES[-1]))
+    finest = Columns.of(grid_places(points, SEED_SIDE))
     seeds = tf.gather(points, finest.lowest(z))  # No other point can be the lowest of a column.
     seed_x, seed_y, seed_z = tf.unstack(seeds, num=3, axis=1)
     is_pit = _is_pit(finest, seed_z)
 
     def in_columns(side: int) -> _Seeds:
-        places = [values - tf.floor(values) - 0.5 for values in (seed_x / side, seed_y / side)]
-        return _Seeds(Columns.of(grid_places(seeds, side)), side, *places, seed_z, is_pit)
+        across, along = (values - tf.floor(values) - 0.5 for values in (seed_x / side, seed_y / side))
+        return _Seeds(Columns.of(grid_places(seeds, side)), side, across, along, seed_z, is_pit)
 
     grounds = []
     for side in SIDES:

@@ -11,7 +11,8 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.tasks.class_table import ClassTable
-from pointasnl_tf.training import progress_bar
+from pointasnl_tf.training import Scores, confusion_matrix, progress_bar
+from pointasnl_tf.training.scores import ruled_out
 
 _job_numbers = itertools.count()
 _bars: dict[int, Any] = {}  # Of the jobs that are still wanted.
@@ -39,6 +40,18 @@ class Labeling:
         ids = self.classes.ids_at(self.indices)
         ids[self._kept_rows] = self._kept_ids
         return ids
+
+    def scores(self, true_ids: np.ndarray) -> Scores:
+        truth, count = self.classes.indices(true_ids, with_sets=True), len(self.classes)
+        confusion = confusion_matrix(np.where(truth < count, truth, -1), self.indices, count)
+        against_sets = ruled_out(truth - count, self.indices, self.classes.allowed)
+        return Scores(confusion, self.classes.names, ruled_out=against_sets)
+
+    def errors(self, true_ids: np.ndarray) -> np.ndarray:
+        """(N,) 1 where the label rules the answer out, 0 where it does not, and NaN without a label or an answer."""
+        truth = self.classes.indices(true_ids, with_sets=True)
+        allowed = np.vstack([np.eye(len(self.classes), dtype=bool), self.classes.allowed])
+        return np.where((truth >= 0) & (self.indices >= 0), ~allowed[truth, self.indices], np.float32("nan"))
 
 
 def run_job(call: Callable[[tf.Tensor], Any], description: str) -> Any:

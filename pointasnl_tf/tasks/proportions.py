@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+import tensorflow as tf
 
 from pointasnl_tf import ops
 from pointasnl_tf.clouds import PointCloud
+from pointasnl_tf.pipelines.terrain import heights_above_ground
 
 _MAX_POINTS, _NUM_PROBES, _NUM_NEIGHBORS = 4096, 384, 12
 
@@ -66,6 +68,14 @@ class UsualProportions:
             if is_land or is_room:
                 return name
         return None
+
+
+def rough_heights(sample: np.ndarray) -> tuple[np.ndarray, float]:
+    """The heights of a cloud's `sample_points` above the ground on any slope, and their spacing seen from above."""
+    points = sample - np.median(sample, axis=0)
+    spacing = float(np.sqrt(np.ptp(np.percentile(points[:, :2], [1, 99], axis=0), axis=0).prod() / len(points))) or 1.0
+    cells = tf.constant((points / spacing).clip(-1e6, 1e6), tf.float32)
+    return spacing * heights_above_ground(cells)[-1].numpy(), spacing
 
 
 def rounding_step(cloud: PointCloud) -> float:

@@ -19,6 +19,7 @@ class Provenance:
         spacing_range: The least and the most, if the training surveys differ widely.
         proportions: Those of the training scenes, against which a cloud's axes and unit are checked.
         label_field, label_suffix, columns, up: What `clouds.read` was told about the training files.
+        replayed_ids: The classes of an adapted model that its run also learns from generated landscapes.
         found_label_field: The field that held the labels, whether it was named or not.
         seen: The names or checksums of what the weights were trained or chosen on.
         validation_files: Those that were held out of the training folder.
@@ -36,6 +37,7 @@ class Provenance:
     label_suffix: str | None = None
     columns: list[str] | None = None
     up: str | None = None
+    replayed_ids: list[int] = dataclasses.field(default_factory=list)
     found_label_field: str | None = None
     seen: list[str] = dataclasses.field(default_factory=list)
     validation_files: list[str] = dataclasses.field(default_factory=list)

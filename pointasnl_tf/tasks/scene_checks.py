@@ -15,11 +15,12 @@ from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Encoding
 from pointasnl_tf.pipelines.survey_augmentation import MAX_ROUNDING
 from pointasnl_tf.tasks.class_table import HIGH_NOISE, LOW_NOISE, ClassTable
-from pointasnl_tf.tasks.proportions import Proportions, rounding_step
+from pointasnl_tf.tasks.proportions import Proportions, rough_heights, rounding_step
 from pointasnl_tf.tasks.provenance import Provenance
 
 logger = logging.getLogger(__name__)
 
+HIDING_FIELDS = ("classification", "withheld")  # What `hidden_rows` goes by.
 MIN_POINTS = 1000  # Fewer say too little about their scale.
 _UNIT_ADVICE = f"State its unit with `unit`: {', '.join(UNIT_NAMES)}."
 
@@ -34,6 +35,8 @@ def check(stated: PointCloud, cloud: PointCloud, cell_size: float, encoding: Enc
     if usual := provenance.proportions:
         if not stated.up and (axis := usual.other_up_axis(proportions)):
             raise InputError(_on_its_side(cloud, axis, provenance.up))
+        if provenance.spacing_range and stated.unit is None and proportions.relief > usual.relief:
+            _check_heights(cloud, sample, usual.relief)
         _check_rounding(stated, encoding.cell, usual.rounding_step)
     if provenance.spacing:
         _check_features(cloud, encoding)
@@ -53,7 +56,8 @@ def usable(
     cloud = copy.copy(cloud)
     cloud.unit, cloud.up = cloud.unit or default_unit, cloud.up or default_up
     cloud.xyz = _shown_xyz(cloud, classes)
-    return cloud.upright().in_meters(None if beside is None else _shown_xyz(beside, classes))
+    is_projected = beside is not None and cloud.unit and (cloud.unit.crs or not cloud.unit.horizontal)
+    return cloud.upright().in_meters(_shown_xyz(beside, classes) if beside is not None and is_projected else None)
 
 
 def hidden_rows(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
@@ -65,9 +69,10 @@ def hidden_rows(cloud: PointCloud, classes: ClassTable | None) -> np.ndarray:
 def noise_rows(cloud: PointCloud, classes: ClassTable) -> np.ndarray:
     """A mask of the points that have one of LAS's noise classes, which is not among `classes`."""
     noise = np.array([LOW_NOISE, HIGH_NOISE])
-    if not cloud.has_las_classes:
-        return np.zeros(len(cloud), bool)
-    return np.isin(cloud["classification"], noise[classes.indices(noise) < 0])
+    is_noise = np.zeros(len(cloud), bool)
+    for id_ in noise[classes.indices(noise) < 0].tolist() if cloud.has_las_classes else ():
+        is_noise |= cloud["classification"] == id_
+    return is_noise
 
 
 def refuse_degrees(cloud: PointCloud) -> None:
@@ -100,6 +105,15 @@ def _check_scale(
     if is_plain and not is_stated:
         raise InputError(f"{cloud.name} is not at the model's scale: {fault}. {_UNIT_ADVICE}")
     _warn_once(f"{cloud.name}: {fault}, so labels may be poor. {'' if is_stated else _UNIT_ADVICE}")
+
+
+def _check_heights(cloud: PointCloud, sample: np.ndarray, tallest: float) -> None:
+    """A model for any density cannot tell feet by the spacing, but it can by the height of trees and buildings."""
+    if (height := np.percentile(rough_heights(sample)[0], 99)) > tallest:
+        raise InputError(
+            f"{cloud.name} is not at the model's scale: things stand {height:.0f} m above the ground, as if it were "
+            f"in feet. {_UNIT_ADVICE}"
+        )
 
 
 def _check_rounding(cloud: PointCloud, cell: float, trained_step: float) -> None:

@@ -1,11 +1,10 @@
 """One class for each point of a scene."""
 
-import concurrent.futures
 import dataclasses
 import functools
 import logging
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import keras
@@ -18,29 +17,30 @@ from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import Cropping, Encoding, SampleStream, scene_samples
 from pointasnl_tf.pipelines.cropping import cropping_from_config, cropping_to_config
 from pointasnl_tf.pipelines.one_pass import TileLabeler
-from pointasnl_tf.pipelines.scene import NOISE_ROW, Scene, check_reach, make_scene
+from pointasnl_tf.pipelines.scene import NOISE_ROW, Scene
 from pointasnl_tf.pipelines.scene_augmentation import SceneAugmentation
-from pointasnl_tf.pipelines.scene_store import SceneStore
+from pointasnl_tf.pipelines.terrain import SEED_SIDE
 from pointasnl_tf.pipelines.voting import Answers, Voter
-from pointasnl_tf.tasks import scene_checks
+from pointasnl_tf.tasks.blocks import Reach
 from pointasnl_tf.tasks.class_table import ClassTable
-from pointasnl_tf.tasks.labeling import Labeling, report, run_job
+from pointasnl_tf.tasks.labeling import Labeling, report
 from pointasnl_tf.tasks.pretrained import MakeNetwork, Pretrained, load_pretrained, new_network
 from pointasnl_tf.tasks.provenance import Provenance
-from pointasnl_tf.tasks.raw_input import Cloud, to_cloud
-from pointasnl_tf.tasks.scene_checks import noise_rows, usable
+from pointasnl_tf.tasks.raw_input import Cloud
+from pointasnl_tf.tasks.scene_checks import noise_rows
+from pointasnl_tf.tasks.scene_labeler import SceneLabeler
+from pointasnl_tf.tasks.scene_layout import SceneLayout
 from pointasnl_tf.tasks.setup.adaptation import ADAPTING_CROP, Adaptation, is_adapting
 from pointasnl_tf.tasks.setup.classes import class_counts, class_table, describe_classes
+from pointasnl_tf.tasks.setup.scale import crop_reach
 from pointasnl_tf.tasks.setup.survey import Surveyed, common_label_field
 from pointasnl_tf.tasks.setup.view import DataSample, log_view
 from pointasnl_tf.tasks.task import Task, concrete
-from pointasnl_tf.training import Recipe, Scores, confusion_matrix, progress_bar
-from pointasnl_tf.training.scores import ruled_out
+from pointasnl_tf.training import Recipe, Scores, progress_bar
 
 logger = logging.getLogger(__name__)
 
-CONTEXT_ONLY = "context_only"
-_GRID_PERIOD = 768  # In the network's cells: a multiple of every grid's and column's side.
+_REPLAY_PERIOD = 4  # One crop in so many.
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
@@ -58,6 +58,8 @@ class SceneSegmenter(Task):
 
     Attributes:
         scratch_dir: Where `dataset` lays out its scenes, by default the system's temporary folder. It is not saved.
+        replayed: Labelled clouds that give one training crop in four, so that fine-tuning does not forget them.
+            They are not saved either.
     """
 
     def __init__(
@@ -77,6 +79,7 @@ class SceneSegmenter(Task):
         self.cropping = cropping_from_config(cropping) if isinstance(cropping, dict) else cropping
         self.encoding = encoding
         self.voting = voting
+        self.replayed: Sequence[Cloud] = ()
         self.scratch_dir: str | os.PathLike | None = None
 
     @classmethod
@@ -130,18 +133,20 @@ class SceneSegmenter(Task):
         provenance.keep_reading_options(reading)
         classes = classes or class_table(data.surveys, ignore_labels, label_map, class_names, label_sets)
         pretrained = None if pretrained is None else load_pretrained(pretrained)
-        origins = None
+        adaptation = None
         if is_adapting(pretrained, cropping, cell_size, encoding, features):
             known: Any = pretrained and pretrained.task
             adaptation = Adaptation.of(known, data, classes)
-            classes, origins, encoding = adaptation.classes, adaptation.origins, known.encoding
+            classes, encoding = adaptation.classes, known.encoding
             cropping = dataclasses.replace(known.cropping, num_points=num_points or ADAPTING_CROP)
             provenance.spacing, provenance.spacing_range = adaptation.spacing, known.provenance.spacing_range
-            provenance.proportions = known.provenance.proportions
+            provenance.proportions, provenance.replayed_ids = known.provenance.proportions, adaptation.unchanged_ids
         counts = class_counts(data.surveys, classes).sum(axis=0)
         if not counts.any():
             raise InputError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")
         weights = training.class_weights(counts) if isinstance(class_weights, str) else class_weights
+        if adaptation and weights and isinstance(class_weights, str):  # The known classes are in balance already.
+            weights = np.where(np.isin(classes.ids, known.classes.ids), 1, weights).tolist()
         logger.info("%s", describe_classes(data.surveys, classes, weights))
         if cropping is None or encoding is None:
             sample = DataSample(data, classes)
@@ -153,8 +158,10 @@ class SceneSegmenter(Task):
             make_network = models.PyramidSegmenter
             if pretrained and pretrained.labels_points:
                 make_network = pretrained.network_for
-        network = new_network(classes, encoding.channels, make_network, pretrained, origins)
-        recipe = recipe or default_recipe(is_adapting=origins is not None)
+        network = new_network(
+            classes, encoding.channels, make_network, pretrained, adaptation.origins if adaptation else None
+        )
+        recipe = recipe or default_recipe(is_adapting=adaptation is not None)
         return cls(network, classes, cropping, encoding, recipe, voting, class_weights=weights, provenance=provenance)
 
     @property
@@ -179,14 +186,21 @@ class SceneSegmenter(Task):
         sees_the_crop = self.encoding.height or self.encoding.frame in ("floor", "unit_ball")
         return reach / self.encoding.scale if reach and self.cropping.subsample and not sees_the_crop else None
 
+    @property
+    def layout(self) -> SceneLayout:
+        return SceneLayout(self.classes, self.cropping, self.encoding, self.provenance, bool(self.tile_margin))
+
+    @property
+    def reach(self) -> Reach:
+        """What a point's label depends on. Beyond a tile's margin, only the ground does."""
+        encoding, near = self.encoding, self.tile_margin or crop_reach(self.cropping, self.provenance.spacing or 0.0)
+        whole = max(near, encoding.reach)
+        dense = max(near, encoding.gain_reach) if self.tile_margin and not encoding.local_heights else whole
+        return Reach(dense, whole, SEED_SIDE * encoding.cell, self.cropping.cell_size / 2)
+
     def with_features(self, cloud: Cloud) -> clouds.PointCloud:
         """The cloud, with 0 for each optional feature that it lacks. An array may lack all of them."""
-        optional = [feature.name for feature in self.encoding.features if feature.optional]
-        required = [name for name in self.features if name not in optional]
-        is_short = getattr(cloud, "shape", ())[1:] == (3 + len(required),)
-        cloud = to_cloud(cloud, required if is_short else self.features)
-        missing = {name: np.zeros(len(cloud), np.uint8) for name in optional if name not in cloud}
-        return cloud.with_fields(**missing) if missing else cloud
+        return self.layout.with_features(cloud)
 
     def label(self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = ()) -> np.ndarray:
         """One class id for each point, in order.
@@ -206,30 +220,18 @@ class SceneSegmenter(Task):
         """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
         if num_votes < 1:
             raise InputError(f"num_votes must be at least 1, not {num_votes}.")
-        raw = self.with_features(cloud)
-        cloud = self._usable(raw)
-        unit, others = self.provenance.unit, map(self.with_features, context)
-        parts = [cloud, *(usable(part, unit, self.classes, raw, self.provenance.up) for part in others)]
-        lay_out, vote = self.traced(self._trace)
-        # Two calls, so that the copy of the raw points is gone before the votes take their memory.
-        with concurrent.futures.ThreadPoolExecutor(1) as pool:  # On a small cloud, checking takes as long as this.
-            laid_out = pool.submit(lambda: lay_out(*_joined(parts, self.features)))
-            self._check(raw, cloud)
-        scene, rows = laid_out.result()
-        rows = tf.where(context_rows(cloud), -1, rows[: len(cloud)])
-
-        def run(with_probabilities: bool) -> Answers:
-            return run_job(functools.partial(vote, scene, rows, num_votes, with_probabilities), "labelling")
-
-        indices, confidence, table = (values.numpy() for values in run(probabilities))
-        later = (lambda: table) if probabilities else (lambda: run(True).probabilities.numpy())
+        raw, (lay_out, vote) = self.with_features(cloud), self.traced(self._trace)
+        labeler = SceneLabeler(self.layout, self.reach, lay_out, vote, num_votes)
+        run = labeler.prepare(raw, list(map(self.with_features, context)))
+        indices, confidence, table = run(probabilities)
+        later = (lambda: table) if probabilities else (lambda: run(True)[2])
         noise = np.flatnonzero(noise_rows(raw, self.classes))
         return Labeling(
             self.classes, indices, confidence, later, noise, raw["classification"][noise] if len(noise) else 0
         )
 
     def predict_points(self, points: tf.Tensor, features: tf.Tensor, num_votes: int = 1) -> tuple[tf.Tensor, tf.Tensor]:
-        answers = self._vote(*self._scene(points, features), num_votes, with_probabilities=True)
+        answers = self._vote(*self.layout.scene(points, features), num_votes, with_probabilities=True)
         return answers.indices, tf.ensure_shape(answers.probabilities, [None, len(self.classes)])
 
     def describe_points(self) -> dict[str, Any]:
@@ -265,32 +267,41 @@ class SceneSegmenter(Task):
         confusion, against_sets = np.zeros((count, count), np.int64), np.zeros(count, np.int64)
         for cloud in map(clouds.as_cloud, progress_bar(data, "scoring", "cloud")):
             is_scored = cloud.label_field or not watchers
-            truth = self.classes.indices(cloud.true_labels, with_sets=True) if is_scored else None
+            truth = cloud.true_labels if is_scored else None
             labeling = self.labeling(cloud, num_votes, context(cloud) if context else ())
             if truth is not None:
-                confusion += confusion_matrix(np.where(truth < count, truth, -1), labeling.indices, count)
-                against_sets += ruled_out(truth - count, labeling.indices, self.classes.allowed)
+                scores = labeling.scores(truth)
+                confusion, against_sets = confusion + scores.confusion, against_sets + scores.ruled_out
             for watch in watchers:
                 watch(cloud, labeling)
         return Scores(confusion, self.classes.names, ruled_out=against_sets)
 
     def training_stream(self, data: Sequence[Cloud], seed: int = 0) -> SampleStream:
-        augmentation = SceneAugmentation.of_kind(self.recipe.augmentation, self.cropping, self.encoding)
-        augmentation = dataclasses.replace(
-            augmentation, keeps_order=bool(self.tile_margin), pasted_objects=self.recipe.pasted_objects
-        )
-        survey = augmentation.survey
-        store = self._store(data, functools.partial(survey.sparse_parts, seed=seed)) if survey else self._store(data)
-        stream = scene_samples.training_stream(store, self.cropping, self.encoding, augmentation, seed)
+        stream = self._crops(self.layout, data, seed)
+        if len(self.replayed):
+            layout = dataclasses.replace(self.layout, classes=dataclasses.replace(self.classes, ignored=()))
+            stream = stream.mixed_with(self._crops(layout, self.replayed, seed), _REPLAY_PERIOD)
         return stream.map(self._with_negative_sets) if self.classes.sets else stream
 
     def evaluation_samples(self, data: Sequence[Cloud]) -> tf.data.Dataset:
-        samples = scene_samples.evaluation_samples(self._store(data), self.cropping, self.encoding)
+        samples = scene_samples.evaluation_samples(
+            self.layout.store(data, self.scratch_dir), self.cropping, self.encoding
+        )
         return samples.map(self._with_negative_sets) if self.classes.sets else samples
 
     def own_config(self) -> dict[str, Any]:
         cropping, encoding = cropping_to_config(self.cropping), dataclasses.asdict(self.encoding)
         return {"cropping": cropping, "encoding": encoding, "voting": self.voting}
+
+    def _crops(self, layout: SceneLayout, data: Sequence[Cloud], seed: int) -> SampleStream:
+        augmentation = dataclasses.replace(
+            SceneAugmentation.of_kind(self.recipe.augmentation, self.cropping, self.encoding),
+            keeps_order=layout.in_one_pass,
+            pasted_objects=self.recipe.pasted_objects,
+        )
+        split = functools.partial(augmentation.survey.sparse_parts, seed=seed) if augmentation.survey else None
+        store = layout.store(data, self.scratch_dir, split)
+        return scene_samples.training_stream(store, self.cropping, self.encoding, augmentation, seed)
 
     @tf.autograph.experimental.do_not_convert
     def _with_negative_sets(self, inputs: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -315,7 +326,7 @@ class SceneSegmenter(Task):
         return Answers(tf.where(is_noise, noise, indices), tf.where(is_noise, 1.0, confidence), probabilities)
 
     def _trace(self) -> tuple[Callable, Callable]:
-        lay_out = concrete(self._scene, *self._columns())
+        lay_out = concrete(self.layout.scene, *self.layout.specs)
         specs = tf.nest.map_structure(
             lambda output: None if output is None else tf.TensorSpec(output.shape, output.dtype),
             lay_out.structured_outputs,
@@ -324,62 +335,6 @@ class SceneSegmenter(Task):
             self._vote, *specs, *(tf.TensorSpec([], kind) for kind in (tf.int32, tf.bool, tf.int64))
         )
 
-    def _columns(self) -> tuple[tf.TensorSpec, tf.TensorSpec]:
-        return tf.TensorSpec([None, 3], tf.float64), tf.TensorSpec([None, len(self.features)], tf.float32)
-
-    def _scene(self, xyz: tf.Tensor, features: tf.Tensor, labels: tf.Tensor | None = None) -> tuple[Scene, tf.Tensor]:
-        grid = (self.cropping.cell_size, self.cropping.subsample, self.encoding.frame != "sensor")
-        find_noise = self.encoding.is_noise if self.encoding.local_heights or self.encoding.terrain else None
-        period = _GRID_PERIOD * self.encoding.cell if self.tile_margin else None
-        with tf.device("CPU"):
-            scene, rows = make_scene(xyz, self.encoding.clipped(features), labels, *grid, find_noise, period)
-            return scene._replace(features=self.encoding.scene_features(scene.index.points, scene.features)), rows
-
-    def _store(self, data: Sequence[Cloud], split: Callable[[int], list[np.ndarray]] = lambda size: []) -> SceneStore:
-        """`split` gives the rows of further scenes. Those that fill a crop are added, until they match the cloud."""
-        lay_out = concrete(self._scene, *self._columns(), tf.TensorSpec([None], tf.int32))
-
-        def scenes() -> Iterator[Scene]:
-            for given in progress_bar(data, "laying out scenes", "cloud"):
-                cloud = self._usable(raw := self.with_features(given))
-                self._check(raw, cloud)
-                labels = self.classes.indices(cloud.true_labels, with_sets=True)
-                columns = (cloud.xyz, cloud.features(self.features), labels)
-                scene = lay_out(*columns)[0]
-                if not scene.index.size:
-                    raise InputError(f"{cloud.name} has no point with finite coordinates.")
-                yield scene
-                room = int(scene.index.size)
-                for rows in split(len(cloud)):
-                    part = lay_out(*(values[rows] for values in columns))[0]
-                    if part.index.size >= self.cropping.num_points:
-                        yield part
-                    if (room := room - int(part.index.size)) <= 0:
-                        break
-
-        if not len(data):
-            raise InputError("There are no clouds.")
-        return SceneStore(scenes(), self.scratch_dir)
-
-    def _usable(self, raw: clouds.PointCloud) -> clouds.PointCloud:
-        if not len(raw):
-            raise InputError(f"{raw.name} has no points.")
-        return usable(raw, self.provenance.unit, self.classes, default_up=self.provenance.up)
-
-    def _check(self, raw: clouds.PointCloud, cloud: clouds.PointCloud) -> None:
-        scene_checks.check(raw, cloud, self.cropping.cell_size, self.encoding, self.provenance)
-        check_reach(cloud, self.cropping.cell_size, recenter=self.encoding.frame != "sensor")
-
 
 def default_recipe(is_adapting: bool = False) -> Recipe:
     return Recipe.named("adapt" if is_adapting else "quick", batch_size=4)
-
-
-def context_rows(cloud: clouds.PointCloud) -> np.ndarray:
-    """A mask of the rows that get no answer, and only serve as context."""
-    return cloud[CONTEXT_ONLY].astype(bool) if CONTEXT_ONLY in cloud else np.zeros(len(cloud), bool)
-
-
-def _joined(parts: Sequence[clouds.PointCloud], features: Sequence[str]) -> list[tf.Tensor]:
-    columns = ([part.xyz for part in parts], [part.features(features) for part in parts])
-    return [tf.concat(list(map(tf.convert_to_tensor, arrays)), axis=0) for arrays in columns]

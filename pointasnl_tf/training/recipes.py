@@ -31,7 +31,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     | {"optimizer": "muon", "learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.0}
     | {"augmentation": "survey", "scene_view": "terrain", "best_after": 2 / 3},
 }
-RECIPES["adapt"] = RECIPES["quick"] | {"learning_rate": 5e-4, "fixed_statistics": True}
+RECIPES["adapt"] = RECIPES["quick"] | {"learning_rate": 2e-4, "fixed_statistics": True}
 _CHOICES = {
     "name": tuple(RECIPES),
     "optimizer": OPTIMIZERS,

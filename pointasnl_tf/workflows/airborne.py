@@ -33,7 +33,7 @@ _WIDTHS = (32, 64, 96, 128, 160)
 _EPOCH_CROPS = 1200
 _VALIDATION_POINTS = 400_000  # Of each survey.
 _SPACINGS = (0.08, 2.0)  # Of about 0.3 to 100 points a square metre.
-_LAND = UsualProportions(least_level=1.0, heights=(0.0, 10_000.0), relief=60.0, rounding_step=0.0)
+_LAND = UsualProportions(least_level=1.0, heights=(0.0, 10_000.0), relief=50.0, rounding_step=0.0)
 
 
 def train_airborne(config: AirborneConfig) -> tasks.Task:

@@ -126,8 +126,14 @@ class EvaluationConfig(LabeledDataSettings, ModelSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictionConfig(DeviceSettings, FileSettings, ModelSettings):
-    input: FilePath = setting("A file, or a folder of them.", is_required=True)
+    input: FilePath | Sequence[FilePath] = setting(
+        "A file, a folder, a pattern such as 'tiles/*.laz', several of these, or a text file that lists files.",
+        is_required=True,
+        takes_several=True,
+    )
     output: FilePath = setting("A file whose suffix gives the format, or a folder.", is_required=True)
+    dump_dir: FilePath | None = setting("A folder for a table of the tiles, and maps to check them by.", needs="scenes")
+    scheduler: str | Any = setting("The address of a Dask scheduler, whose workers label the files.", needs=_BY_POINT)
     output_format: str | None = setting(
         "For a folder: laz, las, ply, pcd, csv, txt or npy. Default: each file's.", needs=_BY_POINT
     )
@@ -164,9 +170,9 @@ class ExplainConfig(LayoutSettings):
 class AirborneConfig(DeviceSettings):
     data: Sequence[str] = setting("Folders of classified airborne surveys, between commas.", is_required=True)
     val_files: Sequence[str] = setting("The names of the files that pick the best model, as in nl_*,lyon.laz.", ())
-    landscapes: int = setting("Generated landscapes to train on as well.", 120, minimum=0)
+    landscapes: int = setting("Generated landscapes to train on as well.", 160, minimum=0)
     log_dir: FilePath = setting("The run's folder: models, logs and curves.", "log")
-    epochs: int = setting("Epochs to train, of 300 steps each.", 100, flag="max_epoch", minimum=1)
+    epochs: int = setting("Epochs to train, of 300 steps each.", 56, flag="max_epoch", minimum=1)
     max_minutes: float | None = setting("A time budget, to which the schedule is fitted.")
     seed: int = setting("Decides the first weights, the landscapes and the crops.", 0, minimum=0)
 

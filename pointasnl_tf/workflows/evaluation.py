@@ -12,7 +12,7 @@ import tensorflow as tf
 from pointasnl_tf import clouds, ops, tasks, training
 from pointasnl_tf.clouds.formats import READABLE
 from pointasnl_tf.errors import InputError
-from pointasnl_tf.tasks.scene_segmenter import context_rows
+from pointasnl_tf.tasks.scene_labeler import context_rows
 from pointasnl_tf.workflows.config import EvaluationConfig
 from pointasnl_tf.workflows.devices import choose_strategy
 from pointasnl_tf.workflows.figures.comparison import write_comparison
@@ -85,7 +85,10 @@ def _score(
     changeable = {"voting"} if kind == "scenes" else {"num_points"}
     if changes := config.values(*changeable if is_new else changeable & config.given):
         task = tasks.with_settings(task, **changes)
-    data = benchmark.scoring_data(config, task, workers) if benchmark else own_scoring_data(config, task, workers)
+    if benchmark:
+        data = benchmark.scoring_data(config, task, workers)
+    else:
+        data = own_scoring_data(config, task, workers, is_reported=folder is not None)
     scores, extra = _SCORERS[kind](config, task, data, workers, folder)
     if num_seen := int(workers.sum(np.array([data.num_seen()]))[0]):
         logger.warning("The model was trained or chosen on %s of these, so the scores are too high.", f"{num_seen:,}")
@@ -94,6 +97,9 @@ def _score(
         raise InputError(
             f"{config.data}: no point has one of the model's class ids, {known}. `label_map` translates ids."
         )
+    if folder and data.survey:
+        data.survey.write(folder, workers)
+        logger.info("The lowest accuracy:\n%s\n", data.survey.report.worst())
     if folder and workers.is_chief:
         if scores.support.any():
             details = data.description | {f"seen_{'scenes' if kind == 'scenes' else 'shapes'}": num_seen}
@@ -147,7 +153,7 @@ def _score_scenes(
             pictures.append(folder / f"{'scene' if data.write_submission else Path(cloud.name).stem}.png")
             write_comparison(pictures[-1], cloud, labeling.ids, task.classes)
 
-    scores = workers.pool(task.score(data.examples, config.num_votes, data.context, [watch]))
+    scores = workers.pool(task.score(data.examples, config.num_votes, data.context, [watch, *data.watchers]))
     extra = {"official_mean_iou": data.official_mean_iou(scores)} if data.official_mean_iou else {}
     if voxel_size:
         voxels = workers.pool(training.Scores(by_voxel, task.classes.names))

@@ -1,33 +1,66 @@
 """The user's own labelled files, as examples to score."""
 
 import logging
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pointasnl_tf import clouds, training
+from pointasnl_tf import clouds, tasks, training
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.training.checksums import positions_checksum
 from pointasnl_tf.workflows.config import EvaluationConfig
 from pointasnl_tf.workflows.folder_layout import Folder, each_usable, reading_options
+from pointasnl_tf.workflows.reporting.summary import summarize
 from pointasnl_tf.workflows.sources import ScoringData, kind_of
-from pointasnl_tf.workflows.tiles import Tiles
+from pointasnl_tf.workflows.tiling.local import Local
+from pointasnl_tf.workflows.tiling.margins import Margins, MarginUse
+from pointasnl_tf.workflows.tiling.survey import Survey
+from pointasnl_tf.workflows.tiling.tiles import Tile
 
 logger = logging.getLogger(__name__)
 
 _MAX_LISTED_IDS = 30
 
 
-def own_scoring_data(config: EvaluationConfig, task: Any, workers: training.Workers) -> ScoringData:
+def own_scoring_data(config: EvaluationConfig, task: Any, workers: training.Workers, is_reported: bool) -> ScoringData:
     folder = Folder.find(config.data, reading_options(config, task))
     files = _of_split(folder, config.split, task.provenance.validation_files)
     reader = _Reader(config, task, folder, workers.share(files))
     data = ScoringData(reader, {"data": str(config.data)}, lambda: len(reader.seen))
     if kind_of(task) == "scenes":
-        data.examples, data.context = reader.scenes(), Tiles(task, files, config.context).context
+        scoring = _TileScoring(task, Survey(task, folder, files, Local(), config.context, is_reported), files)
+        data.examples, data.context = reader.scenes(), scoring.context
+        if is_reported:
+            data.survey, data.watchers = scoring.survey, [scoring.watch]
     return data
+
+
+class _TileScoring:
+    """Gives each file the context that it has in prediction, and its own scores and maps."""
+
+    def __init__(self, task: Any, survey: Survey, files: clouds.Files) -> None:
+        self.task, self.survey, self.use = task, survey, MarginUse(survey.neighbors)
+        self.tiles: dict[Path | None, Tile] = {tile.path: tile for tile in survey.neighbors}
+        self._scratch = tempfile.TemporaryDirectory()  # It goes with this object.
+        self.margins = Margins(Path(self._scratch.name), files.options)
+
+    def context(self, cloud: clouds.PointCloud) -> list[clouds.PointCloud]:
+        tile = self.tiles[cloud.path]
+        context = self.margins.context(self.task, tile, self.survey.neighbors[tile])
+        self.margins.remove(self.use.finish(tile))
+        return context
+
+    def watch(self, cloud: clouds.PointCloud, labeling: tasks.Labeling) -> None:
+        summary, raster = summarize(cloud, labeling.ids, labeling.confidence, labeling.errors(cloud.labels))
+        scores = labeling.scores(cloud.labels)
+        if scores.support.any():
+            rows = zip(scores.class_names, scores.iou.tolist(), scores.support, strict=True)
+            summary.scores.update(scores.summary() | {f"iou of {name}": iou for name, iou, count in rows if count})
+        self.survey.add(self.tiles[cloud.path], summary, raster)
 
 
 class _Reader(Sequence):

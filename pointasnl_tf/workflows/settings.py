@@ -20,6 +20,7 @@ class Setting:
         flag: Its name on the command line and in presets.
         needs: When it has an effect: if all the words of any one of these describe the job. Always, if there are none.
         parse: Turns a flag's text into a value.
+        takes_several: Whether more arguments may follow its flag, as when a shell expands a pattern.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Setting:
     needs: tuple[str, ...] = ()
     minimum: float | None = None
     is_required: bool = False
+    takes_several: bool = False
 
     def checked(self, value: Any) -> Any:
         """The value, from its text if it is one."""
@@ -44,7 +46,7 @@ class Setting:
 
 
 def setting(help: str, default: Any = None, needs: str | tuple[str, ...] = (), **details: Any) -> Any:
-    """Declares a field. `details` are a `Setting`'s `flag`, `minimum`, `is_required` or `parse`."""
+    """Declares a field. `details` are a `Setting`'s other fields, such as `flag` or `minimum`."""
     needs = (needs,) if isinstance(needs, str) else needs
     return dataclasses.field(default=default, metadata={"help": help, "needs": needs, **details})
 

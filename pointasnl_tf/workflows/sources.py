@@ -45,6 +45,8 @@ class ScoringData:
         context: Gives the adjoining tiles of a scene.
         write_submission: Takes a folder, a scene's name and its class ids.
         official_mean_iou: The benchmark's own mean.
+        watchers: Each is called with each scene and its answers.
+        survey: Of the user's own scenes, to report on each file.
     """
 
     examples: Iterable
@@ -53,3 +55,5 @@ class ScoringData:
     context: Callable[[clouds.PointCloud], Sequence[clouds.PointCloud]] | None = None
     write_submission: Callable[[Path, str, np.ndarray], None] | None = None
     official_mean_iou: Callable[[training.Scores], float] | None = None
+    watchers: Sequence[Callable[[clouds.PointCloud, tasks.Labeling], None]] = ()
+    survey: Any = None

@@ -64,7 +64,7 @@ class RecipeSettings(Config):
     batch_size: int | None = setting("Samples in a step, over all devices.", minimum=1)
     optimizer: OptimizerName | None = setting("Default: muon (quick, adapt), or else adam.")
     learning_rate: float | None = setting(
-        "The first rate. Default: 0.001, 0.002 (modern), 0.01 (quick) or 0.0005 (adapt)."
+        "The first rate. Default: 0.001, 0.002 (modern), 0.01 (quick) or 0.0002 (adapt)."
     )
     label_smoothing: float | None = setting("Default: 0.2 (modern), or else none.", minimum=0)
     augmentation: Augmentation | None = setting("survey also imitates other densities, slopes and sensors.")

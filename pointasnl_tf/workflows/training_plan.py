@@ -113,6 +113,10 @@ def _plan(
         task.provenance = dataclasses.replace(task.provenance, **data.provenance, **config.values("voxel_size"))
     if isinstance(task, tasks.SceneSegmenter):
         task.scratch_dir = data.scratch_dir
+        if task.provenance.replayed_ids:
+            from pointasnl_tf.workflows.replay import replayed_landscapes  # `data_prep` is slow to import.
+
+            task.replayed = replayed_landscapes(task.provenance.replayed_ids)
     layers.set_synchronized(task, config.sync_bn)
     options = source.fit_to_task(data, task)
     if "epochs" in options and not config.values("epochs", "max_minutes"):

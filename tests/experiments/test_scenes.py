@@ -109,11 +109,14 @@ def test_bad_flags_are_refused(pointasnl, flags, message):
 def test_the_demo_leaves_a_model_scores_and_a_picture(tmp_path, monkeypatch):
     monkeypatch.setattr(pa.models, "CompactPointASNLSegmenter", ToySegmenter)
     monkeypatch.setattr(demonstration, "TRAINING_ROOMS", [1])
+    monkeypatch.setitem(demonstration.LANDSCAPE, "side", 40)
     assert main(["demo", "--log_dir", str(tmp_path), "--max_minutes", "0.02"]) == 0
     room = pa.clouds.read(tmp_path / "room.ply")
     np.testing.assert_array_equal(pa.tasks.load(tmp_path).label(room), room["prediction"])
     assert report(tmp_path)["accuracy"] == (room.labels == room["prediction"]).mean()
-    assert (tmp_path / "room.png").exists()
+    assert (tmp_path / "room.png").exists() and (tmp_path / "landscape.png").exists()
+    labelled = pa.clouds.read(tmp_path / "landscape.laz")
+    assert (labelled["classification"] == labelled["original_classification"]).mean() > 0.9
 
 
 def test_a_quick_preset_sees_scenes_as_own_files_are_seen_and_its_minutes_yield_to_epochs(pointasnl):

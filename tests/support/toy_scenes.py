@@ -55,3 +55,12 @@ def color_reader(cropping=GRID, **kwargs):
     task = toy_segmenter(cropping, **kwargs)
     task.network.head.set_weights([20 * np.eye(6, 3, k=-3), np.zeros(3)])
     return task
+
+
+def street_segmenter():
+    """Tells a street's ground (2) from its blocks (6) by intensity, and never answers 9."""
+    network = ToySegmenter(3, 1)
+    network.head.set_weights([np.array([[0, 0, 0]] * 3 + [[-1, 1, 0]]), np.array([0, 0, -1])])
+    classes = pa.tasks.ClassTable(["ground", "block", "water"], [2, 6, 9])
+    encoding = pa.pipelines.Encoding([pa.pipelines.Feature("intensity", 600, 0.01)])
+    return pa.tasks.SceneSegmenter(network, classes, pa.pipelines.GridCrops(0.15, 512), encoding)

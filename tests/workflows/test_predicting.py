@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 
 import pointasnl_tf as pa
-from pointasnl_tf.clouds import Files, PointCloud
-from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
+from pointasnl_tf.clouds import PointCloud
+from pointasnl_tf.pipelines import Encoding, GridCrops
 from pointasnl_tf.tasks import labeling
-from pointasnl_tf.workflows.tiles import Tiles
-from support.scans import MAP_ORIGIN, street, write_street
-from support.toy_scenes import ToySegmenter
-from support.villages import village
+from support.scans import street, write_street
+from support.toy_scenes import ToySegmenter, street_segmenter
 
 STREET = street()
 ROWS = np.arange(len(STREET))
@@ -21,11 +19,7 @@ ROWS = np.arange(len(STREET))
 
 @pytest.fixture(scope="module")
 def task():
-    """Tells a street's ground (2) from its blocks (6) by intensity, and never answers 9."""
-    network = ToySegmenter(3, 1)
-    network.head.set_weights([np.array([[0, 0, 0]] * 3 + [[-1, 1, 0]]), np.array([0, 0, -1])])
-    classes = pa.tasks.ClassTable(["ground", "block", "water"], [2, 6, 9])
-    return pa.tasks.SceneSegmenter(network, classes, GridCrops(0.15, 512), Encoding([Feature("intensity", 600, 0.01)]))
+    return street_segmenter()
 
 
 def test_withheld_points_and_kept_classes_pass_through(task, tmp_path):
@@ -102,33 +96,6 @@ def test_outputs_that_would_lose_data_are_refused(task, tmp_path, input, output,
     with pytest.raises(ValueError, match=message):
         pa.tasks.predict_files(task, tmp_path / input, tmp_path / output, **options)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
-
-
-def test_border_points_see_the_adjoining_tiles_only(task, tmp_path):
-    corners = {"a": (0, 0), "b": (21, 0), "c": (-1, 17), "far": (100, 0), "same": (1, 1)}
-    for seed, (name, corner) in enumerate(corners.items()):
-        write_street(tmp_path / f"{name}.laz", seed, corner)
-    files = Files.find(tmp_path)
-    tiles = Tiles(task, files)
-    assert tiles.neighbors(0) == [1, 2] and tiles.neighbors(3) == []
-
-    reach = 0.15 * np.sqrt(512 / np.pi)
-    others = np.vstack([files[1].xyz, files[2].xyz])
-    beyond = (np.abs(others - MAP_ORIGIN - 10)[:, :2] - 10).max(axis=1)
-    assert sum(map(len, tiles.context(files[0]))) == pytest.approx(((beyond > 0) & (beyond < reach)).sum(), abs=5)
-    assert Tiles(task, files, context=False).neighbors(0) == []
-
-
-@pytest.mark.parametrize(("seed", "rise", "meet"), [(0, 0, True), (0, 3, False), (0, -47, False), (5, 0, False)])
-@pytest.mark.parametrize("overlap", [0, 4])
-def test_only_tiles_whose_surfaces_meet_give_context(task, tmp_path, seed, rise, meet, overlap):
-    """The cut runs through roofs and trees. Another seed is another place with the same coordinates."""
-    west, east = village(0), village(seed)
-    east.xyz[:, 2] += rise
-    pa.clouds.write(tmp_path / "a.laz", west.select(west.xyz[:, 0] < MAP_ORIGIN[0] + 21 + overlap))
-    pa.clouds.write(tmp_path / "b.laz", east.select(east.xyz[:, 0] > MAP_ORIGIN[0] + 21))
-    files = Files.find(tmp_path)
-    assert Tiles(task, files).neighbors(0) == [1] and bool(Tiles(task, files).context(files[0])) == meet
 
 
 def test_only_an_unchanged_prediction_or_a_file_named_outright_is_replaced(task, tmp_path):

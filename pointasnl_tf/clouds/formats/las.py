@@ -25,10 +25,13 @@ from pointasnl_tf.clouds.formats.las_records import (
     record_data,
 )
 from pointasnl_tf.clouds.formats.limits import check_count, check_rest, check_width
-from pointasnl_tf.errors import InputError
+from pointasnl_tf.clouds.units import Unit
+from pointasnl_tf.errors import InputError, NoPointsError
 
 LAYOUT = struct.Struct("<HII")  # At byte 94: the header's size, where the points start, and the number of records.
 LAYOUT_START = 94
+_POSITION = struct.Struct("<iii")  # Every point format starts with it.
+_PEEKED_POINTS = 64
 _VERSIONS = [(1, minor) for minor in range(6)]
 
 
@@ -67,6 +70,29 @@ def read(path: Path, columns: Sequence[str] | None = None) -> list[PointCloud]:
     xyz = coordinates(points)
     unit = stated_unit([*source.records, *source.extended_records], xyz[len(xyz) // 2])
     return [PointCloud(xyz, fields, unit=unit, source=replace(source, points=points, columns=fields))]
+
+
+def peek(path: Path) -> tuple[np.ndarray, np.ndarray, Unit | None]:
+    """The header's lowest and highest x and y, the positions of a few points from all over the file, and the unit."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        source, points_end = _read_header(file, size)
+        header, point_size = source.header, source.header.point_format.size
+        if not header.point_count:
+            raise NoPointsError("it holds no points")
+        if header.are_points_compressed:
+            starts = laz.chunk_starts(file, header, record_data(source.records, LASZIP), size)
+        else:
+            check_count(header.point_count, (points_end - header.offset_to_point_data) // point_size)
+            rows = np.random.default_rng(0).integers(header.point_count, size=_PEEKED_POINTS)
+            starts = (header.offset_to_point_data + point_size * rows).tolist()
+        stored = []
+        for start in starts[:: len(starts) // _PEEKED_POINTS + 1]:
+            file.seek(start)
+            stored.append(_POSITION.unpack(file.read(_POSITION.size)))
+    sample = np.reshape(stored, (-1, 3)) * header.scales + header.offsets
+    unit = stated_unit([*source.records, *source.extended_records], sample[0]) if len(sample) > 1 else None
+    return np.array([header.mins[:2], header.maxs[:2]]), sample, unit
 
 
 def coordinates(points: laspy.ScaleAwarePointRecord) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Writing LAS and LAZ. A cloud that came from one keeps its header, its records and every byte that is unchanged."""
 
 import copy
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,6 +27,7 @@ from pointasnl_tf.clouds.formats.las_records import (
 from pointasnl_tf.errors import InputError
 
 _MAX_NAME_BYTES = 32
+_RUN = 1_000_000
 
 
 def write(path: Path, cloud: PointCloud) -> None:
@@ -37,20 +39,29 @@ def write(path: Path, cloud: PointCloud) -> None:
         name: np.asarray(column) for name, column in cloud.fields.spelled().items() if column is not before.get(name)
     }
     check_numbers(changed)
-    moved = source.points is None or not np.array_equal(cloud.xyz, coordinates(source.points))
-
+    is_moved = source.points is None or not all(
+        np.array_equal(cloud.xyz[rows], coordinates(source.points[rows])) for rows in _runs(len(cloud))
+    )
     points = source.points
     if points is None:
         points = laspy.ScaleAwarePointRecord.zeros(len(cloud), header=source.header)
-    if changed or moved:
-        source, points = _with_columns(*upgraded(source, points, changed))
-    if moved and len(cloud):
-        try:
-            points.x, points.y, points.z = cloud.xyz.T
-        except OverflowError as error:
-            raise InputError("the points have moved beyond the reach of the file's scale and offset") from error
+    source, points, changed = upgraded(source, points, changed)
+    source, placed = _placed(source, points, changed)
+    layout = point_format(points.point_format.id, source.descriptors)
+
+    def runs() -> Iterator[laspy.ScaleAwarePointRecord]:
+        for rows in _runs(len(cloud)):
+            columns = {name: values[rows] for name, values in placed.items()}
+            yield _with_columns(points[rows], layout, columns, cloud.xyz[rows] if is_moved else None)
+
+    laszip = laz.laszip_record(points, layout) if path.suffix.lower() == ".laz" else None
     with path.open("wb") as file:
-        _save(file, source, points, is_compressed=path.suffix.lower() == ".laz")
+        _save(file, source, layout, runs(), laszip)
+
+
+def _runs(num_points: int) -> list[slice]:
+    """Points are written in runs, so that a large file is not in memory twice."""
+    return [slice(start, start + _RUN) for start in range(0, num_points, _RUN)]
 
 
 def _for_new_file(cloud: PointCloud) -> PointCloud:
@@ -67,10 +78,10 @@ def _for_new_file(cloud: PointCloud) -> PointCloud:
     return PointCloud(xyz, columns, source=LasSource(header))
 
 
-def _with_columns(
+def _placed(
     source: LasSource, points: laspy.ScaleAwarePointRecord, columns: dict[str, np.ndarray]
-) -> tuple[LasSource, laspy.ScaleAwarePointRecord]:
-    """A copy of the points with `columns` set. Those that the format lacks or cannot hold become extra dimensions."""
+) -> tuple[LasSource, dict[str, np.ndarray]]:
+    """The columns by their dimensions. Those that the format lacks or cannot hold get extra dimensions."""
     existing = dimension_columns(points)
     taken, placed = {*existing, *points.array.dtype.names}, {}
     for name, values in columns.items():
@@ -81,19 +92,29 @@ def _with_columns(
         placed[name] = values
 
     added = [new_descriptor(name, _plain(values)) for name, values in placed.items() if name not in existing]
-    source = replace(source, descriptors=[*source.descriptors, *added])
-    widened = laspy.ScaleAwarePointRecord.zeros(
-        len(points),
-        point_format=point_format(points.point_format.id, source.descriptors),
-        scales=points.scales,
-        offsets=points.offsets,
-    )
+    return replace(source, descriptors=[*source.descriptors, *added]), placed
+
+
+def _with_columns(
+    points: laspy.ScaleAwarePointRecord,
+    layout: laspy.PointFormat,
+    columns: dict[str, np.ndarray],
+    xyz: np.ndarray | None,
+) -> laspy.ScaleAwarePointRecord:
+    """A copy of the points in a layout with more extra dimensions, with the columns and perhaps new positions."""
+    scaling = {"scales": points.scales, "offsets": points.offsets}
+    widened = laspy.ScaleAwarePointRecord.zeros(len(points), point_format=layout, **scaling)
     as_bytes = np.dtype((np.void, points.array.itemsize))
     np.ndarray(len(points), as_bytes, widened.array, strides=widened.array.strides)[:] = points.array.view(as_bytes)
     views = dimension_columns(widened)
-    for name, values in placed.items():
+    for name, values in columns.items():
         views[name][:] = values.astype(views[name].dtype, copy=False)
-    return source, widened
+    if xyz is not None:
+        try:
+            widened.x, widened.y, widened.z = xyz.T
+        except OverflowError as error:
+            raise InputError("the points have moved beyond the reach of the file's scale and offset") from error
+    return widened
 
 
 def _plain(values: np.ndarray) -> np.dtype:
@@ -110,13 +131,19 @@ def _holds(view: Any, values: np.ndarray) -> bool:
     )
 
 
-def _save(file: BinaryIO, source: LasSource, points: laspy.ScaleAwarePointRecord, is_compressed: bool) -> None:
+def _save(
+    file: BinaryIO,
+    source: LasSource,
+    layout: laspy.PointFormat,
+    runs: Iterable[laspy.ScaleAwarePointRecord],
+    laszip: Record | None,
+) -> None:
     header = copy.deepcopy(source.header)
-    header.point_format = points.point_format
+    header.point_format = layout
     header.vlrs.clear()
-    header.are_points_compressed = is_compressed
+    header.are_points_compressed = laszip is not None
     header.start_of_waveform_data_packet_record = 0
-    header.update(points)
+    header.update(laspy.ScaleAwarePointRecord.zeros(0, header=header))
     records, extended = (
         [each for each in group if _is_kept(each)] for group in (source.records, source.extended_records)
     )
@@ -124,17 +151,22 @@ def _save(file: BinaryIO, source: LasSource, points: laspy.ScaleAwarePointRecord
         if len(descriptors) > MAX_RECORD_BYTES:
             raise InputError(f"LAS cannot describe {len(source.descriptors):,} extra dimensions; write .ply instead")
         records.append(Record(*EXTRA_BYTES, descriptors, b"Extra Bytes Record"))
-    if is_compressed:
-        records.append(laz.laszip_record(points))
+    if laszip:
+        records.append(laszip)
+
+    def counted() -> Iterator[laspy.ScaleAwarePointRecord]:
+        for points in runs:
+            (header.grow if header.point_count else header.update)(points)
+            yield points
 
     header.write_to(file, encoding_errors="ignore")
     header_size = file.tell()
     file.writelines([*(record.encode() for record in records), source.padding])
     points_start = file.tell()
-    if is_compressed:
-        laz.compress(file, points, records[-1])
+    if laszip:
+        laz.compress(file, counted(), laszip)
     else:
-        file.write(points.array.view(np.uint8).data)
+        file.writelines(points.array.view(np.uint8).data for points in counted())
     header.number_of_evlrs, header.start_of_first_evlr = len(extended), file.tell() if extended else 0
     for record in extended:
         if record.kind == WAVEFORMS or header.version.minor == 3:  # LAS 1.3 has no other extended record.

@@ -1,7 +1,10 @@
 """The compressed points of a LAZ file. lazrs believes every count, and hangs or aborts on a wrong one."""
 
+import contextlib
 import io
+import itertools
 import struct
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import laspy
@@ -20,11 +23,7 @@ _WAVE_PACKET_13 = 9
 
 def decompress(file: BinaryIO, header: laspy.LasHeader, laszip: bytes, size: int) -> np.ndarray:
     """The points' bytes. `laszip` is the data of the record that describes the compression."""
-    if not laszip:
-        raise InputError("it is damaged: its points are compressed, but no record says how")
-    if int.from_bytes(laszip[:2], "little") == _UNCHUNKED:
-        raise InputError("it was compressed by LASzip 1, which is not supported; compress it again with a later laszip")
-    try:
+    with _decoding(laszip):
         chunks = _chunk_table(file, header, lazrs.LazVlr(laszip), size)
         counts = [count for count, _ in chunks if count]
         check_count(header.point_count, sum(counts))
@@ -36,16 +35,32 @@ def decompress(file: BinaryIO, header: laspy.LasHeader, laszip: bytes, size: int
         # The parallel one sets aside memory for a whole chunk, however few points it holds.
         is_parallel = max(counts) < header.point_count
         (lazrs.ParLasZipDecompressor if is_parallel else lazrs.LasZipDecompressor)(file, laszip).decompress_many(data)
+    return data
+
+
+def chunk_starts(file: BinaryIO, header: laspy.LasHeader, laszip: bytes, size: int) -> list[int]:
+    """The byte at which each chunk starts. Its first point is not compressed."""
+    with _decoding(laszip):
+        lengths = [length for _, length in _chunk_table(file, header, lazrs.LazVlr(laszip), size) if length]
+    return list(itertools.accumulate(lengths[:-1], initial=header.offset_to_point_data + 8))
+
+
+@contextlib.contextmanager
+def _decoding(laszip: bytes) -> Iterator[None]:
+    if not laszip:
+        raise InputError("it is damaged: its points are compressed, but no record says how")
+    if int.from_bytes(laszip[:2], "little") == _UNCHUNKED:
+        raise InputError("it was compressed by LASzip 1, which is not supported; compress it again with a later laszip")
+    try:
+        yield
     except BaseException as error:
         if isinstance(error, lazrs.LazrsError) or type(error).__name__ == "PanicException":
             raise InputError(f"its compressed points are cut off or damaged ({error})") from error
         raise
-    return data
 
 
-def laszip_record(points: laspy.ScaleAwarePointRecord) -> Record:
-    """The record that says how `compress` will store these points."""
-    point_format = points.point_format
+def laszip_record(points: laspy.ScaleAwarePointRecord, point_format: laspy.PointFormat) -> Record:
+    """The record that says how `compress` will store these points, once they have this format."""
     if point_format.id in (9, 10) and np.ptp(np.asarray(points["scanner_channel"])):
         raise InputError("compressing would change the waveforms of several scanner channels; write .las instead")
     data = bytearray(lazrs.LazVlr.new_for_compression(point_format.id, point_format.num_extra_bytes).record_data())
@@ -56,12 +71,13 @@ def laszip_record(points: laspy.ScaleAwarePointRecord) -> Record:
     return Record(*LASZIP, bytes(data), b"lazrs")
 
 
-def compress(file: BinaryIO, points: laspy.ScaleAwarePointRecord, record: Record) -> None:
+def compress(file: BinaryIO, runs: Iterable[laspy.ScaleAwarePointRecord], record: Record) -> None:
     """In memory first, since lazrs would hide the cause of a failed write."""
     buffer = io.BytesIO()
     buffer.seek(file.tell())  # The table of chunks is found by its place in the file.
     compressor = lazrs.ParLasZipCompressor(buffer, lazrs.LazVlr(record.data))
-    compressor.compress_many(points.array.view(np.uint8))
+    for points in runs:
+        compressor.compress_many(points.array.view(np.uint8))
     compressor.done()
     file.write(buffer.getbuffer()[file.tell() :])
 

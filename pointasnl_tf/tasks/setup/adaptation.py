@@ -18,6 +18,7 @@ from pointasnl_tf.tasks.setup.survey import Surveyed, total_counts
 
 ADAPTING_CROP = 4096
 _COMPARED_CLOUDS, _COMPARED_POINTS = 8, 100_000
+_COMMON_SHARE = 0.02
 _PLOTS_TO_A_CLASS, _PLOT_SIDE = 6, 40.0  # In metres.
 
 
@@ -33,11 +34,13 @@ class Adaptation:
     Attributes:
         origins: For each class's name, that of the known class whose output it starts from.
         spacing: The metres between the user's points.
+        unchanged_ids: The known classes that the user's labels neither divide nor contradict.
     """
 
     classes: ClassTable
     origins: Mapping[str, str]
     spacing: float
+    unchanged_ids: list[int]
 
     @classmethod
     def of(cls, task: Any, data: Surveyed, own: ClassTable) -> Self:
@@ -49,18 +52,20 @@ class Adaptation:
         confusion = np.zeros((len(own), len(known)), np.int64)
         for number in range(0, len(data), math.ceil(len(data) / _COMPARED_CLOUDS)):
             cloud = usable(clouds.as_cloud(data[number]), data.unit)
-            cloud = cloud.select(np.isfinite(cloud.xyz).all(axis=1))
+            cloud = cloud.select(np.flatnonzero(np.isfinite(cloud.xyz).all(axis=1)))
             confusion += _confusion(task, _plots(cloud, own), own)
             spacings.append(point_spacing(cloud.xyz))
         origin_ids = {id_: known.ids[row.argmax()] for id_, row in zip(own.ids, confusion, strict=True) if row.any()}
-        classes = own
+        classes, unchanged_ids = own, []
         if _ids_agree(own, known, confusion, is_las=any(each.has_las_classes for each in data.surveys)):
             classes = _joined(own, known, found=set(total_counts(data.surveys)))
+            divided = {origin_ids.get(id_) for id_ in {*classes.ids} - {*known.ids}}
+            unchanged_ids = sorted({*classes.ids} & {*known.ids} - divided - _contradicted(own, known, confusion))
             origin_ids |= {id_: id_ for id_ in known.ids}
         known_names = dict(zip(known.ids, known.names, strict=True))
         named = zip(classes.names, classes.ids, strict=True)
         origins = {name: known_names[origin_ids[id_]] for name, id_ in named if id_ in origin_ids}
-        return cls(classes, origins, float(f"{np.median(spacings):.3g}"))
+        return cls(classes, origins, float(f"{np.median(spacings):.3g}"), unchanged_ids)
 
 
 def _plots(cloud: clouds.PointCloud, own: ClassTable) -> clouds.PointCloud:
@@ -88,6 +93,13 @@ def _ids_agree(own: ClassTable, known: ClassTable, confusion: np.ndarray, is_las
     rows = confusion[[own.ids.index(id_) for id_ in shared]]
     num_right = sum(row[known.ids.index(id_)] for row, id_ in zip(rows, shared, strict=True))
     return (is_las or len(shared) >= 2) and num_right >= rows.sum() / 2
+
+
+def _contradicted(own: ClassTable, known: ClassTable, confusion: np.ndarray) -> set[int]:
+    """The known classes whose many answers are mostly labelled otherwise, as in a survey that marks only the ground."""
+    is_same, totals = np.equal.outer(own.ids, known.ids), confusion.sum(axis=0)
+    is_contradicted = (totals > _COMMON_SHARE * totals.sum()) & ((confusion * is_same).sum(axis=0) < totals / 2)
+    return set(np.array(known.ids)[is_contradicted].tolist())
 
 
 def _joined(own: ClassTable, known: ClassTable, found: set[int]) -> ClassTable:
