@@ -72,18 +72,22 @@ def changes(task: Any, surveys: Sequence[PointCloud]) -> None:
 def patches(task: Any, surveys: Sequence[PointCloud]) -> None:
     _print_header("Mean IoU of the rest", "Ready-made", "Adapted", "From scratch")
     for cloud in surveys:
-        is_patch = patch_rows(cloud)
-        rest = cloud.with_fields(classification=np.where(is_patch, 0, cloud.labels))
-        with tempfile.TemporaryDirectory() as name:
-            path = Path(name) / "patches.las"
-            labels = np.where(is_patch & (_TRUTH.indices(cloud.labels, with_sets=True) >= 0), cloud.labels, 0)
-            pa.clouds.write(path, cloud.with_fields(classification=labels.astype(np.uint8)))
-            sets = {id_: members for id_, members in _SETS.items() if id_ in labels}
-            trained = [
-                pa.tasks.plan_training(path, **settings).run(Path(name) / str(number), max_minutes=_MINUTES)
-                for number, settings in enumerate([{"pretrained": task}, {"label_sets": sets}])
-            ]
-        _print_row(Path(cloud.name).stem, [_mean_iou(each, rest) for each in (task, *trained)], digits=2)
+        scores = [_mean_iou(task, _rest(cloud)), after_patches(cloud, task), after_patches(cloud, None)]
+        _print_row(Path(cloud.name).stem, scores, digits=2)
+
+
+def after_patches(cloud: PointCloud, pretrained: Any) -> float:
+    """The mean IoU of the rest of a survey, after training on its patches."""
+    labels = np.where(patch_rows(cloud) & (_TRUTH.indices(cloud.labels, with_sets=True) >= 0), cloud.labels, 0)
+    sets = None if pretrained else {id_: members for id_, members in _SETS.items() if id_ in labels}
+    with tempfile.TemporaryDirectory() as folder:
+        pa.clouds.write(path := Path(folder, "patches.las"), cloud.with_fields(classification=labels.astype(np.uint8)))
+        plan = pa.tasks.plan_training(path, pretrained=pretrained, label_sets=sets)
+        return _mean_iou(plan.run(Path(folder, "run"), max_minutes=_MINUTES), _rest(cloud))
+
+
+def _rest(cloud: PointCloud) -> PointCloud:
+    return cloud.with_fields(classification=np.where(patch_rows(cloud), 0, cloud.labels))
 
 
 def patch_rows(cloud: PointCloud, seed: int = 0) -> np.ndarray:

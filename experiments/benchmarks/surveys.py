@@ -23,6 +23,7 @@ from pointasnl_tf import clouds
 from pointasnl_tf.clouds.formats import las_writing, laz
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process, peak_gigabytes
 from pointasnl_tf.experiments.main import main as pointasnl
+from pointasnl_tf.tasks.blocks import Partition
 from pointasnl_tf.tasks.scene_labeler import SceneLabeler
 from pointasnl_tf.workflows.tiling.job import Job
 
@@ -34,7 +35,7 @@ _STAGES = (
     (SceneLabeler, "_answers", "Network"),
     (laz, "decompress", "LAZ codec"),
     (laz, "compress", "LAZ codec"),
-    (SceneLabeler, "_laid_out", "Cells, noise and the ground"),
+    (Partition, "gather", "Waiting for a block's cells and ground"),
     (Job, "label", "Tracing, checks and cutting into blocks"),
     (Job, "read", "Reading and hashing"),
     (Job, "write", "Summary, writing and hashing"),
@@ -127,7 +128,7 @@ def _run(folder: Path, is_split: bool = False) -> tuple[dict[str, float], float]
 
 
 def _time_stages(seconds: dict[str, float]) -> None:
-    """A stage's time is without that of the stages within it. A lone tile's stages do not overlap."""
+    """A stage's time is without that of the stages within it. The next block is laid out beside the network."""
     running: list[str] = []
 
     def timed(stage: str, function: Callable) -> Callable:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pointasnl_tf.clouds.fields import COLOR, EARLIER_CLASSES, LABEL_NAMES, Fields, first_text
 from pointasnl_tf.clouds.formats import LAS_SUFFIXES
+from pointasnl_tf.clouds.positions import LazyPositions, Positions
 from pointasnl_tf.clouds.units import METER, Unit, turned_upright
 from pointasnl_tf.errors import InputError, NoLabelsError
 
@@ -22,6 +23,7 @@ class PointCloud:
 
     Attributes:
         xyz: float64 (N, 3), in the file's own coordinates.
+        positions: Gives some rows of `xyz` without making the whole array, which a large LAS file has no need of.
         fields: (N,) arrays by name. Colour is `red`, `green`, `blue` and normals are `nx`, `ny`, `nz`, however they
             were spelled; `cloud["Intensity"]` is short for `cloud.fields["intensity"]`.
         faces: (F, 3) rows of `xyz` if this is a mesh, or None.
@@ -33,7 +35,7 @@ class PointCloud:
 
     def __init__(
         self,
-        xyz: ArrayLike,
+        xyz: ArrayLike | LazyPositions,
         fields: Mapping[str, Any] | None = None,
         faces: np.ndarray | None = None,
         label_field: str | None = None,
@@ -42,7 +44,7 @@ class PointCloud:
         source: Any = None,
         up: str | None = None,
     ) -> None:
-        self.xyz = np.asarray(xyz, np.float64)
+        self.positions: Positions = xyz if isinstance(xyz, LazyPositions) else np.asarray(xyz, np.float64)
         self.fields = Fields(fields or {})
         self.faces = faces
         self.path = path
@@ -51,8 +53,8 @@ class PointCloud:
         self.source = source
         self._label_field = label_field
         self._color_range: float | None = None
-        if self.xyz.ndim != 2 or self.xyz.shape[1] != 3:
-            raise InputError(f"xyz must have shape (N, 3), not {self.xyz.shape}")
+        if self.positions.shape[1:] != (3,):
+            raise InputError(f"xyz must have shape (N, 3), not {self.positions.shape}")
         if faces is not None and faces.size and not 0 <= faces.min() <= faces.max() < len(self):
             raise InputError(f"a face refers to a vertex outside the {len(self)} that there are")
         self._check_lengths()
@@ -62,8 +64,16 @@ class PointCloud:
             if len(column) != len(self):
                 raise InputError(f"field {name!r} has {len(column)} values for {len(self)} points")
 
+    @property
+    def xyz(self) -> np.ndarray:
+        return self.positions.whole() if isinstance(self.positions, LazyPositions) else self.positions
+
+    @xyz.setter
+    def xyz(self, xyz: np.ndarray) -> None:
+        self.positions = xyz
+
     def __len__(self) -> int:
-        return len(self.xyz)
+        return len(self.positions)
 
     def __contains__(self, name: str) -> bool:
         return name in self.fields
@@ -176,15 +186,14 @@ class PointCloud:
     def with_only(self, names: Sequence[str]) -> "PointCloud":
         """A cloud that shares this one's arrays, with those of these fields that it has, and no other."""
         cloud = copy.copy(self)
-        cloud.fields = Fields({self.fields.spelling(name): self.fields[name] for name in names if name in self})
+        cloud.fields = self.fields.only(names)
         cloud.source = None
         return cloud
 
     def select(self, rows: np.ndarray | slice) -> "PointCloud":
         """The points at `rows` (indices, a mask or a slice), without faces."""
-        columns = {self.fields.spelling(name): column[rows] for name, column in self.fields.items()}
-        cloud = PointCloud(self.xyz[rows], columns, label_field=self._label_field, path=self.path, unit=self.unit)
-        cloud.up = self.up
+        columns = {name: np.asarray(column[rows]) for name, column in self.fields.spelled().items()}
+        cloud = PointCloud(self.positions[rows], columns, None, self._label_field, self.path, self.unit, up=self.up)
         cloud.source = self.source.subset(rows) if hasattr(self.source, "subset") else None
         cloud._color_range = self.color_range  # A dark corner alone would suggest another range.
         return cloud

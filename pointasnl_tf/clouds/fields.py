@@ -118,6 +118,10 @@ class Fields(Mapping[str, np.ndarray]):
         """The columns under the names that they came with."""
         return {self._spellings[name]: column for name, column in self._columns.items()}
 
+    def only(self, names: Iterable[str]) -> "Fields":
+        """Those of these that there are."""
+        return Fields({self.spelling(name): self._columns[self.key(name)] for name in names if name in self})
+
     def spelling(self, name: str) -> str:
         return self._spellings.get(self.key(name), name)
 

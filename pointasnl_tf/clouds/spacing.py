@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from pointasnl_tf.clouds.positions import Positions
+
 _SAMPLE_SIZE = 20_000
 _NUM_PROBES = 48
 _NUM_NEIGHBORS = 8
@@ -9,7 +11,7 @@ _GRID_SIDE = 32
 _SPOT_DENSITY = 15  # Times that of the densest twentieth of the cloud's area.
 
 
-def sample_points(xyz: np.ndarray) -> np.ndarray:
+def sample_points(xyz: Positions) -> np.ndarray:
     """A fixed random sample of the finite rows outside dense spots, so that measuring costs the same at any size."""
     sample = _finite_sample(xyz)
     return sample if (crowding := _crowding(sample, sample)) is None else sample[crowding == 1]
@@ -39,13 +41,13 @@ def _crowding(sample: np.ndarray, xyz: np.ndarray) -> np.ndarray | None:
     return np.where(is_spot, counts / typical, 1)[columns(xyz)] if is_spot.any() else None
 
 
-def _finite_sample(xyz: np.ndarray) -> np.ndarray:
+def _finite_sample(xyz: Positions) -> np.ndarray:
     rows = np.random.default_rng(0).choice(len(xyz), min(len(xyz), _SAMPLE_SIZE), replace=False, shuffle=True)
-    is_finite = np.isfinite(sample := xyz.take(rows, axis=0))
+    is_finite = np.isfinite(sample := xyz[rows])
     return sample if is_finite.all() else sample[is_finite.all(axis=1)]
 
 
-def point_spacing(xyz: np.ndarray, sample: np.ndarray | None = None) -> float:
+def point_spacing(xyz: Positions, sample: np.ndarray | None = None) -> float:
     """The side of the square that a typical point has to itself, taking the points to lie on surfaces.
 
     It is 0 if no two points differ. `sample` is the cloud's `sample_points`, if they are at hand.

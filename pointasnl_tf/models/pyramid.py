@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.cell_level import CellLevel
 from pointasnl_tf.layers.cell_options import AdaptiveCells, NearbyAttention
 from pointasnl_tf.models.network import FOURIER_FREQUENCIES, Network
-from pointasnl_tf.ops.cells import NETWORK_CELL, NUM_NEIGHBORS, cell_max
+from pointasnl_tf.ops.cells import NETWORK_CELL, NUM_NEIGHBORS, cell_max, pick
 from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.grouping import take
+from pointasnl_tf.ops.pieces import rows_in_pieces
 from pointasnl_tf.ops.pyramid import Level, pyramid
 
 _REACH_IN_TOP_CELLS = 4
@@ -93,18 +94,40 @@ class PyramidSegmenter(Network):
     def compute_output_shape(self, inputs_shape: Shape) -> Shape:
         return (*inputs_shape[:2], self.num_classes)
 
+    def call(self, inputs: tf.Tensor, training: bool = False, embeddings: bool = False) -> tf.Tensor:
+        if training or embeddings:
+            return super().call(inputs, training, embeddings)
+        decode, num_points = self._finest_decoder(inputs, training), size_of(inputs, 0) * size_of(inputs, 1)
+        # For a whole tile at once, the last steps would take more memory than all the others.
+        logits = rows_in_pieces(
+            lambda rows: self.logits(decode(rows)), [tf.range(num_points)], _DECODER_UNITS, self.variable_dtype
+        )
+        return tf.reshape(logits, [size_of(inputs, 0), size_of(inputs, 1), self.num_classes])
+
     def embed(self, inputs: tf.Tensor, training: bool) -> tf.Tensor:
+        x = self._finest_decoder(inputs, training)(None)
+        return tf.reshape(x, [size_of(inputs, 0), size_of(inputs, 1), _DECODER_UNITS])
+
+    def _finest_decoder(self, inputs: tf.Tensor, training: bool) -> Callable[[tf.Tensor | None], tf.Tensor]:
+        """Runs all but the last decoder. Returns a function that runs that on some of the points, or on all."""
         points, features, _ = self.split(inputs)
         features = features if self.feature_channels else tf.ones_like(points[:, :, :1])
         features = tf.reshape(features, [-1, features.shape[2]])
         levels = pyramid(points * (1 / NETWORK_CELL), self.strides)
-        skips: list[Any] = self._encode(levels, features, training)
-        skips[0] = [skips[0], features, _fourier_features(features)]
-        x = self.decoders[-1](skips[-1], training=training)
-        for i in reversed(range(len(self.strides))):
-            coarse = take(self.lifts[i](x)[None], tf.expand_dims(levels[i].parents, 0))
-            x = self.decoders[i](skips[i], addend=tf.squeeze(coarse, 0), training=training)
-        return tf.reshape(x, [size_of(inputs, 0), size_of(inputs, 1), _DECODER_UNITS])
+        skips = self._encode(levels, features, training)
+        lifted = self.lifts[-1](self.decoders[-1](skips[-1], training=training))
+        for i in reversed(range(1, len(self.strides))):
+            x = self.decoders[i](skips[i], addend=_rows(lifted, levels[i].parents), training=training)
+            lifted = self.lifts[i - 1](x)
+
+        def decode(rows: tf.Tensor | None) -> tf.Tensor:
+            skip, own, parents = skips[0], features, levels[0].parents
+            if rows is not None:
+                skip, own, parents = _rows(skip, rows), _rows(own, rows), pick(parents, rows)
+            joined = [skip, own, _fourier_features(own)]
+            return self.decoders[0](joined, addend=_rows(lifted, parents), training=training)
+
+        return decode
 
     def _encode(self, levels: list[Level], features: tf.Tensor, training: bool) -> list[tf.Tensor]:
         outputs = [self.levels[0](features, levels[0].points, levels[0].neighbors, training=training)]
@@ -117,6 +140,10 @@ class PyramidSegmenter(Network):
         if self.use_nonlocal:
             outputs[-1] += self.attention.attend(outputs[-1], levels[-1], training)
         return outputs
+
+
+def _rows(values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    return tf.squeeze(take(values[None], rows[None]), 0)
 
 
 def _fourier_features(features: tf.Tensor) -> tf.Tensor:

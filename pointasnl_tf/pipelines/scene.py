@@ -81,7 +81,7 @@ def make_scene(
 
 def check_reach(cloud: PointCloud, cell_size: float, recenter: bool) -> None:
     """Refuses a cloud of which more than a few strays lie where local coordinates cannot resolve a cell."""
-    sample = sample_points(cloud.xyz[:: len(cloud) // 1000 + 1])
+    sample = sample_points(cloud.positions[:: len(cloud) // 1000 + 1])
     offsets = sample - np.median(sample, axis=0) if recenter and len(sample) else sample
     if np.count_nonzero((np.abs(offsets) > _EXACT_CELLS * cell_size).any(axis=1)) > 0.05 * len(sample) + 10:
         origin = "the others. Split it" if recenter else "0, where this model expects the sensor. Move it there"

@@ -1,20 +1,25 @@
 """Cutting a large cloud into blocks that are labelled one after another, so that memory follows the block."""
 
+import concurrent.futures
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.clouds.positions import Positions
 from pointasnl_tf.clouds.spacing import sample_points
-from pointasnl_tf.clouds.units import METER, Unit
 from pointasnl_tf.ops.cells import cell_argmin, number_rows
 from pointasnl_tf.training import progress_bar
 
-MAX_BLOCK_POINTS = 1_500_000
+T = TypeVar("T")
+
+MAX_POINTS = 3_000_000  # In a cloud that is labelled at once, or in a block with its margin.
+MAX_BLOCK_CELLS = 380_000  # With its margin. Each takes about 1 kB.
+_SAMPLED_SQUARES = 48
 _GRID_SIDE = 255  # Its squares are numbered in 16 bits, which sort in linear time.
-_RUN = 2**20
+_RUN = 2**18
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,18 +37,20 @@ class Reach:
     column: float
     offset: float
 
-    def lowest_rows(self, xyz: np.ndarray, is_shown: np.ndarray, unit: Unit = METER) -> np.ndarray:
-        """Those of the lowest shown point of each column."""
-        around = sample_points(xyz)
+    def lowest_rows(self, xyz: np.ndarray, is_shown: np.ndarray | None = None) -> np.ndarray:
+        """Those of the lowest shown point of each column, among positions in metres."""
+        if is_shown is not None and not is_shown.all():
+            rows = np.flatnonzero(is_shown)
+            return rows[self.lowest_rows(xyz[rows])]
+        places = np.empty((len(xyz), 2), np.int32)
+        for axis in range(2):
+            places[:, axis] = np.floor((xyz[:, axis] + self.offset) * (1 / self.column)).clip(-2e9, 2e9)
+        return cell_argmin(tf.constant(xyz[:, 2].astype(np.float32)), *number_rows(tf.constant(places))).numpy()
 
-        def lowest(rows: np.ndarray) -> np.ndarray:
-            points = xyz[rows] if unit == METER else unit.to_meters(xyz[rows], around)
-            places = ((points[:, :2] + self.offset) * (1 / self.column)).clip(-2e9, 2e9)
-            columns = number_rows(tf.constant(np.floor(places).astype(np.int32)))
-            return rows[cell_argmin(tf.constant(points[:, 2].astype(np.float32)), *columns).numpy()]
 
-        runs = [lowest(start + np.flatnonzero(is_shown[start : start + _RUN])) for start in range(0, len(xyz), _RUN)]
-        return runs[0] if len(runs) == 1 else lowest(np.concatenate(runs))
+def runs(num_points: int) -> list[slice]:
+    """A large cloud's positions are decoded a run at a time."""
+    return [slice(start, start + _RUN) for start in range(0, max(num_points, 1), _RUN)]
 
 
 class Block(NamedTuple):
@@ -56,27 +63,53 @@ class Block(NamedTuple):
 class Partition:
     """Of a cloud and its context, which are given as (N, 3) positions in metres and are not kept."""
 
-    def __init__(self, parts: Sequence[np.ndarray], reach: Reach) -> None:
+    def __init__(self, parts: Sequence[Positions], reach: Reach, cell_size: float) -> None:
         low, high = np.percentile(sample_points(parts[0])[:, :2], [0.1, 99.9], axis=0)
         self.side = max(reach.dense / 2, *((high - low + 2 * reach.lowest) / _GRID_SIDE))
         self.reach = reach
         self.parts = [_Sorted.of(xyz, low - reach.lowest, self.side, reach) for xyz in parts]
+        self.block_points = self._block_points(parts[0], cell_size)
 
-    def gather(self, answer: Callable[[Block], Sequence[np.ndarray]], width: int) -> list[np.ndarray]:
-        """The class indices, the confidence and `width` probabilities of all rows, from those of each block's."""
+    def gather(
+        self, lay_out: Callable[[Block], T], answer: Callable[[T], Sequence[np.ndarray]], width: int
+    ) -> list[np.ndarray]:
+        """The class indices, the confidence and `width` probabilities of all rows, from those of each block's.
+
+        The next block is laid out meanwhile, since that work keeps only one core busy.
+        """
         size = len(self.parts[0].order)
         answers = [np.full(size, -1, np.int32), np.zeros(size, np.float32), np.zeros((size, width), np.float32)]
-        with progress_bar(None, "blocks", "point", total=size, unit_scale=True) as bar:
-            for block in self._blocks():
-                for whole, part in zip(answers, answer(block), strict=True):
-                    whole[block.rows] = part
-                bar.update(len(block.rows))
+        laid_out = ((block.rows, lay_out(block)) for block in self._blocks())
+        with (
+            progress_bar(None, "blocks", "point", total=size, unit_scale=True) as bar,
+            concurrent.futures.ThreadPoolExecutor(1) as pool,
+        ):
+            upcoming = pool.submit(next, laid_out, None)
+            while current := upcoming.result():
+                (rows, scene), upcoming = current, pool.submit(next, laid_out, None)
+                for whole, part in zip(answers, answer(scene), strict=True):
+                    whole[rows] = part
+                bar.update(len(rows))
         return answers
+
+    def _block_points(self, positions: Positions, cell_size: float) -> float:
+        """How many points a block answers for, going by the density and the cells around a few random points."""
+        cloud, is_sampled = self.parts[0], np.zeros(_GRID_SIDE**2, bool)
+        places = np.random.default_rng(0).integers(max(cloud.starts[-1], 1), size=_SAMPLED_SQUARES)
+        is_sampled[np.searchsorted(cloud.starts[1:-1], places, side="right")] = True
+        if not len(rows := cloud.rows(is_sampled)[:MAX_POINTS]):
+            return MAX_POINTS
+        xyz = positions[rows]
+        cells = np.floor((xyz - xyz[0]) / cell_size).clip(-2e9, 2e9).astype(np.int32)
+        with_margin = min(MAX_BLOCK_CELLS * len(rows) / int(number_rows(tf.constant(cells))[1]), MAX_POINTS)
+        density, margins = np.diff(cloud.starts)[is_sampled].mean() / self.side**2, 2 * self.reach.dense
+        # A block that is narrower than its two margins would show each point more than four times.
+        return density * max(np.sqrt(with_margin / density) - margins, margins) ** 2
 
     def _blocks(self) -> Iterator[Block]:
         dense, far = (int(np.ceil(length / self.side)) for length in (self.reach.dense, self.reach.lowest))
         counts = np.diff(self.parts[0].starts).reshape(_GRID_SIDE, _GRID_SIDE)
-        for box in _boxes(counts, np.array([[0, 0], [_GRID_SIDE, _GRID_SIDE]])):
+        for box in _boxes(counts, np.array([[0, 0], [_GRID_SIDE, _GRID_SIDE]]), self.block_points):
             inner, near, reached = (_mask(box, steps) for steps in (0, dense, far))
             context = [
                 np.concatenate([part.rows(near if number else near & ~inner), part.lowest_rows(reached & ~near)])
@@ -95,16 +128,16 @@ class _Sorted:
     squares_of_lowest: np.ndarray
 
     @classmethod
-    def of(cls, xyz: np.ndarray, corner: np.ndarray, side: float, reach: Reach) -> Self:
-        squares = np.empty(len(xyz), np.uint16)
-        for start in range(0, len(xyz), _RUN):
-            x, y, _ = xyz[start : start + _RUN].T
-            x, y = (
-                ((values - at) * (1 / side)).clip(0, _GRID_SIDE - 1) for values, at in zip((x, y), corner, strict=True)
-            )
-            is_finite = np.isfinite(xyz[start : start + _RUN]).all(axis=1)
-            squares[start : start + _RUN] = np.where(is_finite, np.floor(x) * _GRID_SIDE + np.floor(y), _GRID_SIDE**2)
-        lowest = reach.lowest_rows(xyz, squares < _GRID_SIDE**2)
+    def of(cls, positions: Positions, corner: np.ndarray, side: float, reach: Reach) -> Self:
+        squares, candidates = np.empty(len(positions), np.uint16), []
+        for run in runs(len(positions)):
+            xyz = positions[run]
+            x, y = (np.floor((xyz[:, axis] - corner[axis]) * (1 / side)).clip(0, _GRID_SIDE - 1) for axis in range(2))
+            is_finite = np.isfinite(xyz[:, 0] + xyz[:, 1] + xyz[:, 2])
+            squares[run] = np.where(is_finite, x * _GRID_SIDE + y, _GRID_SIDE**2)
+            candidates.append(run.start + reach.lowest_rows(xyz, is_finite))
+        lowest = np.concatenate(candidates)
+        lowest = lowest[reach.lowest_rows(positions[lowest])]
         order = np.argsort(squares, kind="stable").astype(np.int32)
         return cls(
             order,
@@ -121,7 +154,7 @@ class _Sorted:
         return self.lowest[mask[self.squares_of_lowest]]
 
 
-def _boxes(counts: np.ndarray, box: np.ndarray) -> Iterator[np.ndarray]:
+def _boxes(counts: np.ndarray, box: np.ndarray, block_points: float) -> Iterator[np.ndarray]:
     """Cuts a box of squares across its length, into parts that each fill a whole number of blocks."""
     filled = np.argwhere(counts[box[0, 0] : box[1, 0], box[0, 1] : box[1, 1]]) + box[0]
     if not len(filled):
@@ -129,15 +162,15 @@ def _boxes(counts: np.ndarray, box: np.ndarray) -> Iterator[np.ndarray]:
     box = np.array([filled.min(axis=0), filled.max(axis=0) + 1])
     axis = int(np.argmax(box[1] - box[0]))
     totals = np.cumsum(counts[box[0, 0] : box[1, 0], box[0, 1] : box[1, 1]].sum(axis=1 - axis))
-    if totals[-1] <= 1.15 * MAX_BLOCK_POINTS or len(totals) == 1:
+    if totals[-1] <= 1.15 * block_points or len(totals) == 1:
         yield box
         return
-    num_blocks = np.ceil(totals[-1] / MAX_BLOCK_POINTS)
+    num_blocks = np.ceil(totals[-1] / block_points)
     first, second = box.copy(), box.copy()
     cut = np.abs(totals[:-1] - totals[-1] * (num_blocks // 2) / num_blocks).argmin()
     first[1, axis] = second[0, axis] = box[0, axis] + cut + 1
-    yield from _boxes(counts, first)
-    yield from _boxes(counts, second)
+    yield from _boxes(counts, first, block_points)
+    yield from _boxes(counts, second, block_points)
 
 
 def _mask(box: np.ndarray, steps: int) -> np.ndarray:

@@ -79,6 +79,6 @@ class ClassTable:
         position = np.searchsorted(known[:-1], ids)
         return np.where(known[position] == ids, indices.astype(np.int32)[position], np.int32(-1))
 
-    def ids_at(self, indices: np.ndarray) -> np.ndarray:
+    def ids_at(self, indices: np.ndarray, dtype: type[np.integer] = np.int64) -> np.ndarray:
         """The user's id for each class index, and `unlabeled_id` for -1."""
-        return np.array([*self.ids, self.unlabeled_id])[indices]
+        return np.array([*self.ids, self.unlabeled_id], dtype)[indices]

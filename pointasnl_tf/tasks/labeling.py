@@ -37,7 +37,11 @@ class Labeling:
     @property
     def ids(self) -> np.ndarray:
         """(N,) class ids, and `classes.unlabeled_id` where there is no answer."""
-        ids = self.classes.ids_at(self.indices)
+        return self.ids_as(np.int64)
+
+    def ids_as(self, dtype: type[np.integer]) -> np.ndarray:
+        """`ids` in a type that holds them, and may take less memory."""
+        ids = self.classes.ids_at(self.indices, dtype)
         ids[self._kept_rows] = self._kept_ids
         return ids
 

@@ -80,7 +80,7 @@ def rough_heights(sample: np.ndarray) -> tuple[np.ndarray, float]:
 
 def rounding_step(cloud: PointCloud) -> float:
     """The metres between the rows that coordinates lie in if they were once float32, and otherwise 0."""
-    sample = cloud.xyz[:: len(cloud) // _NUM_PROBES + 1]
+    sample = cloud.positions[:: len(cloud) // _NUM_PROBES + 1]
     if not len(sample := sample[(np.abs(sample) < np.finfo(np.float32).max).all(axis=1)]):
         return 0.0
     steps = np.spacing(np.median(np.abs(sample), axis=0).astype(np.float32))

@@ -27,11 +27,11 @@ _UNIT_ADVICE = f"State its unit with `unit`: {', '.join(UNIT_NAMES)}."
 
 def check(stated: PointCloud, cloud: PointCloud, cell_size: float, encoding: Encoding, provenance: Provenance) -> None:
     """Refuses a unit or an up axis that is plainly off, unless it is `stated`. `cloud` is the `usable` form of that."""
-    sample = sample_points(cloud.xyz)
+    sample = sample_points(cloud.positions)
     if len(np.unique(sample[: 4 * MIN_POINTS] @ (1, np.e, np.pi))) < MIN_POINTS:
         return
-    proportions = Proportions.of(sample)
-    _check_scale(cloud, stated.unit is not None, point_spacing(cloud.xyz, sample), proportions, cell_size, provenance)
+    proportions, spacing = Proportions.of(sample), point_spacing(cloud.positions, sample)
+    _check_scale(cloud, stated.unit is not None, spacing, proportions, cell_size, provenance)
     if usual := provenance.proportions:
         if not stated.up and (axis := usual.other_up_axis(proportions)):
             raise InputError(_on_its_side(cloud, axis, provenance.up))

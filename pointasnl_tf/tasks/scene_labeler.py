@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf.clouds import PointCloud
+from pointasnl_tf.clouds.positions import LazyPositions
 from pointasnl_tf.pipelines.scene import Scene
 from pointasnl_tf.tasks import blocks
 from pointasnl_tf.tasks.labeling import run_job
@@ -32,7 +33,7 @@ class SceneLabeler:
 
     def prepare(self, raw: PointCloud, context: Sequence[PointCloud]) -> Answer:
         """Checks the cloud, and does the work that any of its answers needs."""
-        is_large = self.layout.in_one_pass and len(raw) > 2 * blocks.MAX_BLOCK_POINTS
+        is_large = self.layout.in_one_pass and len(raw) > blocks.MAX_POINTS
         return self._in_blocks(raw, context) if is_large else self._at_once(raw, context)
 
     def _at_once(self, raw: PointCloud, context: Sequence[PointCloud]) -> Answer:
@@ -43,10 +44,17 @@ class SceneLabeler:
         return functools.partial(self._answers, *laid_out.result())
 
     def _in_blocks(self, raw: PointCloud, context: Sequence[PointCloud]) -> Answer:
-        layout, sample = self.layout, raw.select(slice(None, None, 1000))
-        layout.check(raw, cloud := layout.usable(raw))
-        partition = blocks.Partition([cloud.xyz, *(layout.usable(part, raw).xyz for part in context)], self.reach)
-        given = [part.with_only([*layout.encoding.names, *HIDING_FIELDS, CONTEXT_ONLY]) for part in (raw, *context)]
+        layout, names = self.layout, [*self.layout.encoding.names, *HIDING_FIELDS, CONTEXT_ONLY]
+        given = [part.with_only(names) for part in (raw, *context)]
+        sample = given[0].select(slice(None, None, 1000))
+
+        def usable_positions(part: PointCloud) -> LazyPositions:
+            hiding = part.with_only(HIDING_FIELDS)
+            return LazyPositions(len(part), lambda rows: layout.usable(hiding.select(rows), sample).xyz)
+
+        positions = list(map(usable_positions, given))
+        layout.check(raw, PointCloud(positions[0], given[0].fields, path=raw.path))
+        partition = blocks.Partition(positions, self.reach, layout.cropping.cell_size)
 
         def laid_out(block: blocks.Block) -> tuple[Scene, tf.Tensor]:
             parts = [given[0].select(block.rows), *map(PointCloud.select, given, block.context)]
@@ -54,7 +62,7 @@ class SceneLabeler:
 
         def answer(with_probabilities: bool) -> list[np.ndarray]:
             width = len(layout.classes) if with_probabilities else 0
-            return partition.gather(lambda block: self._answers(*laid_out(block), with_probabilities), width)
+            return partition.gather(laid_out, lambda scene: self._answers(*scene, with_probabilities), width)
 
         return answer
 

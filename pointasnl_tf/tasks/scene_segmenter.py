@@ -30,7 +30,7 @@ from pointasnl_tf.tasks.raw_input import Cloud
 from pointasnl_tf.tasks.scene_checks import noise_rows
 from pointasnl_tf.tasks.scene_labeler import SceneLabeler
 from pointasnl_tf.tasks.scene_layout import SceneLayout
-from pointasnl_tf.tasks.setup.adaptation import ADAPTING_CROP, Adaptation, is_adapting
+from pointasnl_tf.tasks.setup.adaptation import ADAPTING_CROP, NEW_CLASS_RATE, Adaptation, is_adapting
 from pointasnl_tf.tasks.setup.classes import class_counts, class_table, describe_classes
 from pointasnl_tf.tasks.setup.scale import crop_reach
 from pointasnl_tf.tasks.setup.survey import Surveyed, common_label_field
@@ -145,8 +145,8 @@ class SceneSegmenter(Task):
         if not counts.any():
             raise InputError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")
         weights = training.class_weights(counts) if isinstance(class_weights, str) else class_weights
-        if adaptation and weights and isinstance(class_weights, str):  # The known classes are in balance already.
-            weights = np.where(np.isin(classes.ids, known.classes.ids), 1, weights).tolist()
+        if adaptation and isinstance(class_weights, str):
+            weights = adaptation.class_weights(counts)
         logger.info("%s", describe_classes(data.surveys, classes, weights))
         if cropping is None or encoding is None:
             sample = DataSample(data, classes)
@@ -161,7 +161,7 @@ class SceneSegmenter(Task):
         network = new_network(
             classes, encoding.channels, make_network, pretrained, adaptation.origins if adaptation else None
         )
-        recipe = recipe or default_recipe(is_adapting=adaptation is not None)
+        recipe = recipe or default_recipe(pretrained if adaptation else None, classes)
         return cls(network, classes, cropping, encoding, recipe, voting, class_weights=weights, provenance=provenance)
 
     @property
@@ -336,5 +336,10 @@ class SceneSegmenter(Task):
         )
 
 
-def default_recipe(is_adapting: bool = False) -> Recipe:
-    return Recipe.named("adapt" if is_adapting else "quick", batch_size=4)
+def default_recipe(adapted: Pretrained | None = None, classes: ClassTable | None = None) -> Recipe:
+    """`adapted` is the model for many surveys that is being adapted to these classes, if there is one."""
+    if not (adapted and adapted.task):
+        return Recipe.named("quick", batch_size=4)
+    if classes and {*classes.ids} - {*adapted.task.classes.ids, *dict(adapted.task.classes.sets)}:
+        return Recipe.named("adapt", batch_size=4, learning_rate=NEW_CLASS_RATE)
+    return Recipe.named("adapt", batch_size=4)

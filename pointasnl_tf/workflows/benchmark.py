@@ -33,7 +33,7 @@ class Benchmark:
         self.kind = self.known.TASK
         self.default_network = _DEFAULT_NETWORKS[self.kind]
 
-    def default_recipe(self, config: Any, pretrained: Any) -> training.Recipe:
+    def default_recipe(self, config: Any, pretrained: Any, classes: Any = None) -> training.Recipe:
         return training.Recipe(batch_size=4 if self.kind == "scenes" else 16)
 
     def words(self, config: DataSettings, recipe: training.Recipe | None) -> set[str]:

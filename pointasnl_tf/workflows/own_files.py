@@ -42,10 +42,13 @@ class OwnFiles:
         self.kind = "shapes" if self._holds_shapes(config) else "scenes"
         self.default_network = "pointasnl_cls" if self.kind == "shapes" else "pyramid"
 
-    def default_recipe(self, config: TrainingConfig, pretrained: Pretrained | None) -> training.Recipe:
+    def default_recipe(
+        self, config: TrainingConfig, pretrained: Pretrained | None, classes: tasks.ClassTable | None = None
+    ) -> training.Recipe:
         if self.kind == "shapes":
             return training.Recipe.named("modern")
-        return default_recipe(is_adapting(pretrained, *config.values(*_VIEW_SETTINGS).values()))
+        adapted = pretrained if is_adapting(pretrained, *config.values(*_VIEW_SETTINGS).values()) else None
+        return default_recipe(adapted, classes)
 
     def words(self, config: TrainingConfig, recipe: training.Recipe) -> set[str]:
         """What describes a job on them. From Python, `cropping` can be a whole `GridCrops` or `Blocks`."""

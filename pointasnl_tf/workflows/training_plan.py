@@ -108,6 +108,7 @@ def _plan(
         )
     data = source.training_data(config, recipe, task)
     if task is None:
+        recipe = _recipe(config, source.default_recipe(config, network.pretrained, data.arguments.get("classes")))
         arguments = data.arguments | config.values("num_points") | {"recipe": recipe, "pretrained": network.pretrained}
         task = _PLANNERS[source.kind](config, data, arguments, network)
         task.provenance = dataclasses.replace(task.provenance, **data.provenance, **config.values("voxel_size"))

@@ -36,7 +36,10 @@ def test_it_starts_as_the_ready_made_model_with_its_cells_and_every_class(ready_
 
 def test_a_new_class_starts_from_the_one_that_it_is_taken_for(ready_made, tmp_path, capsys):
     labels = np.select([(TILE.labels == 2) & (TILE.xyz[:, 0] < 45), TILE.labels == 1], [11, 30], TILE.labels)
-    classes = pa.tasks.plan_training(tile(tmp_path, labels), pretrained=ready_made, class_names="6:roof").task.classes
+    task = pa.tasks.plan_training(tile(tmp_path, labels), pretrained=ready_made, class_names="6:roof").task
+    classes, weights = task.classes, dict(zip(task.classes.ids, task.class_weights, strict=True))
+    assert task.recipe.learning_rate > pa.training.Recipe.named("adapt").learning_rate
+    assert min(weights[2], weights[11]) == weights[5] == weights[6] == 1 < max(weights[2], weights[11])
     assert dict(zip(classes.ids, classes.names, strict=True)).items() >= {(11, "road surface"), (6, "roof")}
     assert classes.sets == ((30, (1, 5)),)
     assert {"road surface (from ground)", "roof (from building)"} <= set(
@@ -57,15 +60,14 @@ def test_other_cells_or_features_train_as_from_any_other_model(ready_made, tmp_p
     assert (task.cropping.cell_size, task.recipe.name) == (0.2, "quick")
 
 
+@pytest.mark.slow
 def test_a_run_learns_a_new_class_and_keeps_the_others(ready_made, tmp_path):
     """Its patches hold no building, and all else is unclassified."""
     ground = TILE.xyz[TILE.labels == 2]
     heights = TILE.xyz[:, 2] - ground[KDTree(ground[:, :2]).query(TILE.xyz[:, :2])[1], 2]
     truth = np.where((TILE.labels == 5) & (heights < 3), 4, TILE.labels)
     path = tile(tmp_path, np.where(truth == 6, 1, truth), rest=1)
-    with pytest.raises(pa.InputError, match=r"Only patches .*a\.las.*`ignore_labels=0,1`"):
-        pa.tasks.plan_training(path, pretrained="airborne")
-    settings = {"pretrained": "airborne", "ignore_labels": [0, 1], "num_points": 1024, "epoch_samples": 400}
+    settings = {"pretrained": "airborne", "ignore_labels": [0, 1], "num_points": 1024, "epoch_samples": 2400}
     task = pa.tasks.plan_training(path, val_fraction=0, **settings).run(tmp_path / "run", epochs=1)
     labels = task.label(path)
     assert task.classes.ignored == (1,) and task.provenance.replayed_ids == [1, 2, 6, 7, 18]
@@ -88,6 +90,13 @@ def test_a_run_learns_a_new_class_and_keeps_the_others(ready_made, tmp_path):
 def test_class_1_is_otherwise_a_class(tmp_path, labels, settings):
     surveys = Surveyed.of([write_las(tmp_path / "a.las", TILE.xyz, classification=labels)]).surveys
     assert 1 in class_table(surveys, **settings).ids
+
+
+def test_patches_in_an_unclassified_tile_are_refused_with_the_flag_to_give(tmp_path):
+    surveys = Surveyed.of([tile(tmp_path, TILE.labels, rest=1)]).surveys
+    with pytest.raises(pa.InputError, match=r"Only patches .*a\.las.*`ignore_labels=0,1`"):
+        class_table(surveys)
+    assert 1 not in class_table(surveys, ignore_labels=[0, 1]).ids
 
 
 def test_a_wholly_unclassified_tile_among_the_others_is_refused(tmp_path):

@@ -65,7 +65,7 @@ def test_a_large_cloud_gets_the_same_labels_in_blocks(task, monkeypatch):
     west, east = cloud.select(~(cloud.xyz[:, 0] > 240)), cloud.select(cloud.xyz[:, 0] > 240)
     west.xyz, west.unit = west.xyz / 0.3048, Unit.named("ft")
     whole = task.labeling(west, context=[east], probabilities=True)
-    monkeypatch.setattr(blocks, "MAX_BLOCK_POINTS", 30_000)
+    monkeypatch.setattr(blocks, "MAX_POINTS", 60_000)
     cut = task.labeling(west, context=[east])
     np.testing.assert_array_equal(cut.indices < 0, whole.indices < 0)
     assert (cut.ids != whole.ids).mean() < 0.001 and 0 < abs(cut.probabilities - whole.probabilities).mean() < 1e-3

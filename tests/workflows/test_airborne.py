@@ -43,7 +43,8 @@ def test_optional_fields_may_be_missing_from_a_cloud_an_array_or_adjoining_files
     for name, shift in (("a", 0), ("b", 15)):
         pa.clouds.write(tmp_path / f"{name}.ply", pa.clouds.PointCloud(xyz + np.array([shift, 0, 0])))
     assert len(pa.tasks.predict_files(task, tmp_path, tmp_path / "out").written) == 2
-    labelled = pa.clouds.PointCloud(xyz, dict.fromkeys((*RETURNS, "label"), np.ones(len(xyz))))
+    labelled = pa.clouds.PointCloud(xyz, dict.fromkeys(RETURNS, np.ones(len(xyz))))
+    labelled = labelled.with_fields(label=np.full(len(xyz), task.classes.ids[0]))
     inputs = next(iter(task.training_stream([labelled]).batches(100)))[0].numpy()
     assert 0.05 < (inputs[..., 3:5] == -1).all(axis=(1, 2)).mean() < 0.3
 

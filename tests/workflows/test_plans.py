@@ -49,7 +49,7 @@ def test_split_folders_and_val_data_are_never_trained_on(tmp_path, capsys):
     write_street(tmp_path / "val/d.laz", classification=np.resize([2, 9], 4000))
     result = plan(tmp_path)
     assert (names(result.data), names(result.validation)) == (["a.laz", "b.laz"], ["d.laz"])
-    assert "not in the training data" in next(line for line in capsys.readouterr().out.split("\n") if "water" in line)
+    assert "no labelled point" in next(line for line in capsys.readouterr().out.split("\n") if "water" in line)
     assert names(plan(tmp_path, tmp_path / "train/b.laz").data) == ["a.laz"]
     with pytest.raises(ValueError, match="nothing to train on"):
         plan(tmp_path / "train", tmp_path)

@@ -1,5 +1,6 @@
 """Reading LAS and LAZ."""
 
+import functools
 import io
 import struct
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ from pointasnl_tf.clouds.formats.las_records import (
     record_data,
 )
 from pointasnl_tf.clouds.formats.limits import check_count, check_rest, check_width
+from pointasnl_tf.clouds.positions import LazyPositions, Rows
 from pointasnl_tf.clouds.units import Unit
 from pointasnl_tf.errors import InputError, NoPointsError
 
@@ -44,9 +46,10 @@ class LasSource:
     padding: bytes = b""  # Between the records and the points.
     points: laspy.ScaleAwarePointRecord | None = None
     columns: dict[str, Any] | None = None  # Views of `points`, by which the writer tells what is unchanged.
+    positions: LazyPositions | None = None
 
     def subset(self, rows: np.ndarray | slice) -> "LasSource":
-        return replace(self, points=None, columns=None)
+        return replace(self, points=None, columns=None, positions=None)
 
 
 def read(path: Path, columns: Sequence[str] | None = None) -> list[PointCloud]:
@@ -67,9 +70,9 @@ def read(path: Path, columns: Sequence[str] | None = None) -> list[PointCloud]:
         standard = canonical_name(name)
         if name in fields and standard != name and standard in fields and not np.any(fields[standard]):
             fields = {name: fields[name]} | fields  # It stands in for the empty standard field, so takes its name.
-    xyz = coordinates(points)
-    unit = stated_unit([*source.records, *source.extended_records], xyz[len(xyz) // 2])
-    return [PointCloud(xyz, fields, unit=unit, source=replace(source, points=points, columns=fields))]
+    xyz = LazyPositions(len(points), functools.partial(coordinates, points))
+    unit = stated_unit([*source.records, *source.extended_records], xyz[len(xyz) // 2 :: len(xyz)][0])
+    return [PointCloud(xyz, fields, unit=unit, source=replace(source, points=points, columns=fields, positions=xyz))]
 
 
 def peek(path: Path) -> tuple[np.ndarray, np.ndarray, Unit | None]:
@@ -95,11 +98,13 @@ def peek(path: Path) -> tuple[np.ndarray, np.ndarray, Unit | None]:
     return np.array([header.mins[:2], header.maxs[:2]]), sample, unit
 
 
-def coordinates(points: laspy.ScaleAwarePointRecord) -> np.ndarray:
-    xyz = np.empty((len(points), 3))
-    for rows in row_runs(len(xyz)):
-        for axis, name in enumerate("XYZ"):
-            xyz[rows, axis] = points.array[name][rows] * points.scales[axis] + points.offsets[axis]
+def coordinates(points: laspy.ScaleAwarePointRecord, rows: Rows) -> np.ndarray:
+    records = np.ndarray(len(points), (np.void, _POSITION.size), points.array, strides=points.array.strides)[rows]
+    stored = records[:, None].view("<i4")
+    xyz = np.empty(stored.shape)
+    for run in row_runs(len(xyz)):
+        for axis in range(3):
+            xyz[run, axis] = stored[run, axis] * points.scales[axis] + points.offsets[axis]
     return xyz
 
 

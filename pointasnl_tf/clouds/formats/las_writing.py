@@ -39,10 +39,7 @@ def write(path: Path, cloud: PointCloud) -> None:
         name: np.asarray(column) for name, column in cloud.fields.spelled().items() if column is not before.get(name)
     }
     check_numbers(changed)
-    is_moved = source.points is None or not all(
-        np.array_equal(cloud.xyz[rows], coordinates(source.points[rows])) for rows in _runs(len(cloud))
-    )
-    points = source.points
+    is_moved, points = _is_moved(cloud, source), source.points
     if points is None:
         points = laspy.ScaleAwarePointRecord.zeros(len(cloud), header=source.header)
     source, points, changed = upgraded(source, points, changed)
@@ -57,6 +54,14 @@ def write(path: Path, cloud: PointCloud) -> None:
     laszip = laz.laszip_record(points, layout) if path.suffix.lower() == ".laz" else None
     with path.open("wb") as file:
         _save(file, source, layout, runs(), laszip)
+
+
+def _is_moved(cloud: PointCloud, source: LasSource) -> bool:
+    if source.points is None or source.positions is None:
+        return True
+    if cloud.positions is source.positions and source.positions.is_untouched:
+        return False
+    return not all(np.array_equal(cloud.xyz[rows], coordinates(source.points, rows)) for rows in _runs(len(cloud)))
 
 
 def _runs(num_points: int) -> list[slice]:

@@ -1,11 +1,11 @@
 """The compressed points of a LAZ file. lazrs believes every count, and hangs or aborts on a wrong one."""
 
 import contextlib
-import io
+import functools
 import itertools
 import struct
-from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO
 
 import laspy
 import lazrs
@@ -72,14 +72,31 @@ def laszip_record(points: laspy.ScaleAwarePointRecord, point_format: laspy.Point
 
 
 def compress(file: BinaryIO, runs: Iterable[laspy.ScaleAwarePointRecord], record: Record) -> None:
-    """In memory first, since lazrs would hide the cause of a failed write."""
-    buffer = io.BytesIO()
-    buffer.seek(file.tell())  # The table of chunks is found by its place in the file.
-    compressor = lazrs.ParLasZipCompressor(buffer, lazrs.LazVlr(record.data))
-    for points in runs:
-        compressor.compress_many(points.array.view(np.uint8))
-    compressor.done()
-    file.write(buffer.getbuffer()[file.tell() :])
+    output = _Output(file)
+    try:
+        compressor = lazrs.ParLasZipCompressor(output, lazrs.LazVlr(record.data))
+        for points in runs:
+            compressor.compress_many(points.array.view(np.uint8))
+        compressor.done()
+    except lazrs.LazrsError as error:
+        raise output.error or error from None
+
+
+class _Output:
+    """A file that remembers why a write failed, which lazrs would hide."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.error: BaseException | None = None
+        self.write, self.seek, self.flush = (
+            functools.partial(self._call, method) for method in (file.write, file.seek, file.flush)
+        )
+
+    def _call(self, method: Callable, *arguments: Any) -> Any:
+        try:
+            return method(*arguments)
+        except BaseException as error:
+            self.error = error
+            raise
 
 
 def _chunk_table(file: BinaryIO, header: laspy.LasHeader, vlr: lazrs.LazVlr, size: int) -> list[tuple[int, int]]:

@@ -15,8 +15,10 @@ from pointasnl_tf.tasks.pretrained import Pretrained
 from pointasnl_tf.tasks.scene_checks import usable
 from pointasnl_tf.tasks.setup.classes import is_named
 from pointasnl_tf.tasks.setup.survey import Surveyed, total_counts
+from pointasnl_tf.training import class_weights
 
 ADAPTING_CROP = 4096
+NEW_CLASS_RATE = 1e-3  # At the recipe's own rate, a short run cannot tell a new class from the one it starts as.
 _COMPARED_CLOUDS, _COMPARED_POINTS = 8, 100_000
 _COMMON_SHARE = 0.02
 _PLOTS_TO_A_CLASS, _PLOT_SIDE = 6, 40.0  # In metres.
@@ -66,6 +68,15 @@ class Adaptation:
         named = zip(classes.names, classes.ids, strict=True)
         origins = {name: known_names[origin_ids[id_]] for name, id_ in named if id_ in origin_ids}
         return cls(classes, origins, float(f"{np.median(spacings):.3g}"), unchanged_ids)
+
+    def class_weights(self, counts: np.ndarray) -> list[float]:
+        """The known classes are in balance already. Only the parts that one is divided into are weighed anew."""
+        origins = np.array([self.origins.get(name, name) for name in self.classes.names])
+        weights = np.ones(len(counts))
+        for origin in set(origins):
+            if (is_part := (origins == origin) & (counts > 0)).any():
+                weights[is_part] = class_weights(counts[is_part])
+        return weights.tolist()
 
 
 def _plots(cloud: clouds.PointCloud, own: ClassTable) -> clouds.PointCloud:

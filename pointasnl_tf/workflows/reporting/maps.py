@@ -17,6 +17,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "confidence": {"cmap": "magma", "vmin": 0.5, "vmax": 1.0},
     "errors": {"cmap": "magma_r", "vmin": 0.0, "vmax": 1.0},
 }
+_NUMBER_STYLE: dict[str, Any] = {"color": "white", "bbox": {"color": "tab:blue", "pad": 2}}
 _TITLES = {CLASS: "Class of the highest point", "confidence": "Mean confidence", "errors": "Share of wrong labels"}
 
 
@@ -39,11 +40,11 @@ def write_maps(
             _draw_classes(axes, layer, class_names, place)
         else:
             image = axes.imshow(layer.astype(np.float32), **_STYLES[name], **place)
-            figure.colorbar(image, ax=axes, location="bottom", shrink=0.5, aspect=40, pad=0.01)
+            figure.colorbar(image, ax=axes, location="bottom", shrink=0.5, aspect=40, pad=0.01, panchor=False)
             for number, (x, y, far_x, far_y) in enumerate(marked, 1):
                 axes.fill([x, far_x, far_x, x], [y, y, far_y, far_y], fill=False, color="tab:blue")
-                axes.annotate(str(number), (x, far_y), (3, -3), textcoords="offset points", va="top", color="tab:blue")
-        axes.set(title=_TITLES[name], xlim=(left, right), ylim=(bottom, top))
+                axes.annotate(str(number), (x, far_y), (4, -4), textcoords="offset points", va="top", **_NUMBER_STYLE)
+        axes.set(title=_TITLES[name], xlim=(left, right), ylim=(bottom, top), anchor="N")
         axes.ticklabel_format(style="plain", useOffset=False)
         axes.locator_params(nbins=6)
     save_figure(figure, path)

@@ -51,7 +51,7 @@ def summarize(
     mean, doubtful = (total / max(num_answered, 1) for total in (float(confidence.sum(dtype=np.float64)), num_doubtful))
 
     rows = np.arange(0, len(cloud), math.ceil(len(cloud) / _MAX_DRAWN_POINTS))
-    xyz = turned_upright(cloud.xyz[rows], cloud.up or "z")
+    xyz = turned_upright(cloud.positions[rows], cloud.up or "z")
     is_drawn = np.isfinite(xyz).all(axis=1)
     bounds = body_bounds(xyz) if is_drawn.any() else np.zeros((2, 2))
     is_drawn &= ((xyz[:, :2] >= bounds[0]) & (xyz[:, :2] <= bounds[1])).all(axis=1)

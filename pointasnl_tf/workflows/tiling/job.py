@@ -106,7 +106,8 @@ class Job:
         if options.label_map:
             ids, confidence = _merged(labeling, options.label_map)
         else:
-            ids, confidence = labeling.ids, labeling.confidence
+            largest = max(map(abs, [*task.classes.ids, task.classes.unlabeled_id, *options.keep_labels]))
+            ids, confidence = labeling.ids_as(np.int32 if largest < 2**31 else np.int64), labeling.confidence
         if kept is not None:
             ids[kept], confidence[kept] = cloud.labels[kept], 0
         return ids, confidence

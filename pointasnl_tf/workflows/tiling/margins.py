@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from pointasnl_tf import clouds
-from pointasnl_tf.tasks.scene_checks import hidden_rows
+from pointasnl_tf.clouds.spacing import sample_points
+from pointasnl_tf.tasks.blocks import runs
+from pointasnl_tf.tasks.scene_checks import HIDING_FIELDS, hidden_rows
 from pointasnl_tf.tasks.scene_segmenter import SceneSegmenter
 from pointasnl_tf.workflows.tiling.seams import surfaces_meet
 from pointasnl_tf.workflows.tiling.tiles import Tile
@@ -78,18 +80,33 @@ class Margins:
         layout = [("xyz", np.float64, 3), ("features", np.float32, (len(task.features),)), ("is_lowest", bool)]
         with contextlib.suppress(ValueError, OSError):
             cloud = task.with_features(clouds.read(tile.path, **self.reading))
-            is_shown = ~hidden_rows(cloud, task.classes)
-            cloud = cloud.with_only(task.features).upright()
-            is_shown &= tile.holds(cloud.xyz) & np.isfinite(cloud.xyz[:, 2])
-            is_lowest = np.zeros(len(cloud), bool)
-            is_lowest[task.reach.lowest_rows(cloud.xyz, is_shown, tile.unit)] = True
-            is_inner = tile.holds(cloud.xyz, -tile.length(task.reach.dense) - tile.seen_depth)
-            rows = np.flatnonzero(is_lowest | (is_shown & ~is_inner))
-            margin = np.empty(len(rows), layout)
-            margin["xyz"], margin["is_lowest"] = cloud.xyz[rows], is_lowest[rows]
-            margin["features"] = cloud.select(rows).features(task.features)
+            cloud = cloud.with_only([*task.features, *HIDING_FIELDS])
+            rows, is_lowest = _margin_rows(task, tile, cloud)
+            cloud, margin = cloud.select(rows).upright(), np.empty(len(rows), layout)
+            margin["xyz"], margin["features"], margin["is_lowest"] = cloud.xyz, cloud.features(task.features), is_lowest
             return margin
         return np.empty(0, layout)
+
+
+def _margin_rows(task: SceneSegmenter, tile: Tile, cloud: clouds.PointCloud) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of a file's margin, and a mask of those that are the lowest of their column."""
+    around = sample_points(cloud.select(slice(None, None, len(cloud) // 1000 + 1)).upright().xyz)
+
+    def lowest(xyz: np.ndarray, is_shown: np.ndarray | None = None) -> np.ndarray:
+        return task.reach.lowest_rows(tile.unit.to_meters(xyz, around), is_shown)
+
+    outer, low = [], []
+    for run in runs(len(cloud)):
+        part = cloud.select(run).upright()
+        is_shown = ~hidden_rows(part, task.classes) & tile.holds(part.xyz) & np.isfinite(part.xyz[:, 2])
+        is_inner = tile.holds(part.xyz, -tile.length(task.reach.dense) - tile.seen_depth)
+        outer.append(run.start + np.flatnonzero(is_shown & ~is_inner))
+        low.append(run.start + lowest(part.xyz, is_shown))
+    candidates = np.concatenate(low)
+    lowest_rows = candidates[lowest(cloud.select(candidates).upright().xyz)] if len(low) > 1 else candidates
+    is_kept, is_lowest = np.zeros((2, len(cloud)), bool)
+    is_kept[np.concatenate([*outer, lowest_rows])] = is_lowest[lowest_rows] = True
+    return np.flatnonzero(is_kept), is_lowest[is_kept]
 
 
 class MarginUse:

@@ -127,3 +127,17 @@ def test_a_panic_in_lazrs_is_an_ordinary_error(tmp_path, monkeypatch):
     monkeypatch.setattr(lazrs, "LasZipDecompressor", panic)
     with pytest.raises(ValueError, match=r"a\.laz.*damaged"):
         clouds.read(path)
+
+
+def test_positions_are_decoded_only_when_asked_for_and_a_change_to_them_is_written(tmp_path):
+    xyz = np.random.default_rng(0).uniform(0, 100, (500, 3)).round(2)
+    clouds.write(tmp_path / "a.laz", clouds.PointCloud(xyz))
+    cloud = clouds.read(tmp_path / "a.laz")
+    for rows in (slice(3, None, 7), np.array([9, 2, 2]), xyz[:, 0] > 50, np.zeros(0, int)):
+        np.testing.assert_allclose(cloud.select(rows).xyz, xyz[rows], atol=1e-6)
+    clouds.write(tmp_path / "b.laz", cloud, np.ones(500, int))
+    assert cloud.positions.is_untouched
+    cloud.with_fields(note=np.zeros(500)).xyz[:, 2] += 1
+    clouds.write(tmp_path / "c.laz", cloud)
+    np.testing.assert_allclose(laspy.read(tmp_path / "b.laz").xyz, xyz, atol=1e-6)
+    np.testing.assert_allclose(laspy.read(tmp_path / "c.laz").z, xyz[:, 2] + 1, atol=1e-6)
