@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
-OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py cells.py fused.py bad_arguments.py)
+OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py cells.py fused.py bfloat16.py bad_arguments.py)
 KERAS_TESTS := tests/stored tests/tasks/test_fit.py tests/tasks/test_shape_classifier.py tests/training/test_run.py
 BENCHMARKS ?= geometry networks pipeline default_network labeling files own_data surveys serving interfaces
 OPEN3D_PYTHON ?= build/open3d/bin/python
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: demo test test-all lint notebooks bench check-readers sanitize test-versions cuda cuda-check
+.PHONY: demo test test-all lint notebooks bench wheel check-arm check-readers sanitize test-versions cuda cuda-check
 
 demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
@@ -33,6 +33,18 @@ notebooks: .venv/with-notebooks
 
 bench: .venv/with-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m pointasnl_tf.experiments.benchmarks.$$name && echo || exit 1; done
+
+# For this machine's glibc and newer ones. cibuildwheel builds for older ones.
+wheel: .venv/with-wheel
+	rm -rf build/wheel dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+check-arm: .venv/with-test
+	cmake -S tf_ops -B build/arm -DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+	  -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
+	cmake --build build/arm --parallel 2 --target all replay
+	$(BIN)/pytest -q tests/ops/check_arm.py
 
 # Needs `pdal` on the PATH, and the real sample files in POINTASNL_TEST_DATA.
 check-readers: .venv/with-test $(OPEN3D_PYTHON)

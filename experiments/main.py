@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 import pointasnl_tf
-from pointasnl_tf import messages, workflows
+from pointasnl_tf import kernels, messages, workflows
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.experiments.commands import COMMANDS
 from pointasnl_tf.experiments.flags import Flags
@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns the exit status."""
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("--help", "-h", "help", "--version"):
-        print(pointasnl_tf.__version__ if name == "--version" else _overview())
+        print(f"{pointasnl_tf.__version__}\n{kernels.describe()}" if name == "--version" else _overview())
         return 0
     if name not in COMMANDS:
         print(f"pointasnl: there is no command {name!r}.\n\n{_overview()}", file=sys.stderr)

@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 
 _EXPORTERS = ("keras.src.export.saved_model", "tensorflow.python.saved_model.save")
+_DATASET_TRACERS = ("tensorflow.python.data.ops.structured_function",)
 
 
 def is_under_xla() -> bool:
@@ -20,12 +21,26 @@ def is_under_xla() -> bool:
 
 def is_exporting() -> bool:
     """Keras traces a model before TensorFlow's saver starts, and sets no flag: only the stack tells."""
+    return _is_traced_by(_EXPORTERS)
+
+
+def is_in_dataset() -> bool:
+    return _is_traced_by(_DATASET_TRACERS)
+
+
+def _is_traced_by(modules: tuple[str, ...]) -> bool:
     frame = None if tf.executing_eagerly() else inspect.currentframe()
     while frame is not None:
-        if frame.f_globals.get("__name__", "").startswith(_EXPORTERS):
+        if frame.f_globals.get("__name__", "").startswith(modules):
             return True
         frame = frame.f_back
     return False
+
+
+def requested_device_type() -> str | None:
+    """That of the innermost `tf.device` scope, in the graph that is being traced or around its call."""
+    traced = None if tf.executing_eagerly() else tf.DeviceSpec.from_string(tf.no_op().device).device_type
+    return traced or context.context().device_spec.device_type
 
 
 def sublayers(layer: keras.layers.Layer, recursive: bool) -> list[keras.layers.Layer]:
@@ -152,7 +167,7 @@ class FusedAdam(keras.optimizers.Adam):
 
 def _check_still_there() -> None:
     """A private name that is read raises by itself. One that is overridden or looked for would fail in silence."""
-    missing = [name for name in _EXPORTERS if name not in sys.modules]
+    missing = [name for name in (*_EXPORTERS, *_DATASET_TRACERS) if name not in sys.modules]
     for cls in (MultiWorkerModel, FusedAdam):
         overrides = (name for name, value in vars(cls).items() if inspect.isfunction(value))
         missing += [name for name in overrides if not hasattr(cls.__base__, name)]

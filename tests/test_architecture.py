@@ -11,7 +11,7 @@ from pointasnl_tf import internals
 ROOT = Path(__file__).parents[1]
 # A package may import those of a lower rank, and none of its own rank.
 RANKS = {
-    **dict.fromkeys(("choices", "errors", "internals", "messages"), -1),
+    **dict.fromkeys(("choices", "errors", "internals", "kernels", "messages"), -1),
     "clouds": 0,
     "ops": 0,
     "layers": 1,

@@ -1,5 +1,13 @@
 cmake_minimum_required(VERSION 3.18)
-project(pointasnl_ops CXX)
+project(pointasnl_ops NONE)
+
+# CMake's own check cannot tell a missing compiler from a broken one, which must stay an error.
+find_program(compiler_on_path NAMES c++ g++ clang++ NO_CMAKE_SYSTEM_PATH)
+if(NOT (compiler_on_path OR CMAKE_CXX_COMPILER OR DEFINED ENV{CXX}))
+  message(WARNING "There is no C++ compiler, so pointasnl-tf will run on its portable ops, which are slower.")
+  return()
+endif()
+enable_language(CXX)
 
 option(POINTASNL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -32,6 +40,10 @@ function(add_op_library name sources)
   endif()
   install(TARGETS ${name} DESTINATION pointasnl_tf/ops)
 endfunction()
+
+add_executable(replay EXCLUDE_FROM_ALL replay/replay.cc)
+set_target_properties(replay PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(replay PRIVATE ${CMAKE_DL_LIBS})
 
 # One whole library for each instruction set: linked together, they could swap inline functions.
 add_op_library(pointasnl_ops bindings/loader.cc)

@@ -13,7 +13,7 @@ from pointasnl_tf.layers.point_conv import PointConv
 from pointasnl_tf.layers.point_nonlocal import PointNonLocal
 from pointasnl_tf.layers.repulsion import paper_repulsion_loss, repulsion_loss
 from pointasnl_tf.layers.spatial_attention import SpatialAttention
-from pointasnl_tf.layers.unit import Unit, set_momentum, set_synchronized
+from pointasnl_tf.layers.unit import Unit, set_momentum, set_precision, set_synchronized
 
 __all__ = [
     "AdaptiveSampling",
@@ -34,5 +34,6 @@ __all__ = [
     "paper_repulsion_loss",
     "repulsion_loss",
     "set_momentum",
+    "set_precision",
     "set_synchronized",
 ]

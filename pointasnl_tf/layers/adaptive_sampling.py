@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
+from pointasnl_tf.ops import precision
 from pointasnl_tf.ops.attention import group_attention, softmax_pool
 from pointasnl_tf.ops.grouping import take
 
@@ -42,6 +43,7 @@ class AdaptiveSampling(Block):
     ) -> tuple[Shape, Shape]:
         return (*neighbors_shape[:2], 3), (*neighbors_shape[:2], 3 + features_shape[-1])
 
+    @precision.use("exact")
     def call(
         self, points: tf.Tensor, features: tf.Tensor, neighbors: tf.Tensor, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:

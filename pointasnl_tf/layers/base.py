@@ -5,8 +5,10 @@ from collections.abc import Collection
 from typing import Any, Self
 
 import keras
+import tensorflow as tf
 
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops import cuda, device, precision
 
 FORMAT_VERSION = 1
 """Of a layer's config, and of the names and order of its sublayers and variables in a `.keras` file."""
@@ -23,7 +25,24 @@ def require_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
 
 
 class Layer(keras.layers.Layer):
-    """A layer whose constructor arguments are all attributes, and make up its config."""
+    """A layer whose constructor arguments are all attributes, and make up its config.
+
+    A mixed-precision policy applies only to the factors of its matrix products: see `ops.precision`.
+    """
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with precision.use(self.compute_dtype):
+            return super().__call__(*args, **kwargs)
+
+    @property
+    def supports_jit(self) -> bool:
+        """Keras turns XLA on if the machine has a GPU, even an unused one. It would then shut out our kernels."""
+        has_kernels = cuda.LOADED or not device.is_gpu()
+        return self._supports_jit and not (has_kernels and tf.config.list_physical_devices("GPU"))
+
+    @supports_jit.setter
+    def supports_jit(self, value: bool) -> None:
+        self._supports_jit = value
 
     @property
     def input_dtype(self) -> str:

@@ -27,16 +27,14 @@ class Block(Layer):
 
     def add(self, cls: type, name: str, shapes: Sequence[Any], *args: Any, **kwargs: Any) -> Any:
         """Makes a sublayer, and builds it for call arguments of these shapes."""
-        layer = cls(*args, l2=self.l2, trainable=self.trainable, name=name, **{"dtype": self.dtype_policy} | kwargs)
+        layer = cls(*args, l2=self.l2, trainable=self.trainable, dtype=self.dtype_policy, name=name, **kwargs)
         layer.build(*shapes)  # At once: a fused op may use its variables without ever calling it.
         return layer
 
-    def add_unit(self, name: str, channels: int, units: int, mixed: bool = False, **kwargs: Any) -> Unit:
-        """Only a `mixed` unit, which must see no coordinates, follows a mixed-precision policy."""
-        dtype = self.dtype_policy if mixed else self.variable_dtype
-        return self.add(Unit, name, [(None, channels)], units, dtype=dtype, **kwargs)
+    def add_unit(self, name: str, channels: int, units: int, **kwargs: Any) -> Unit:
+        return self.add(Unit, name, [(None, channels)], units, **kwargs)
 
     def add_units(self, name: str, channels: int, widths: Sequence[int]) -> list[Unit]:
         """Units that feed one another."""
         inputs = (channels, *widths)
-        return [self.add_unit(f"{name}_{i}", inputs[i], width, mixed=i > 0) for i, width in enumerate(widths)]
+        return [self.add_unit(f"{name}_{i}", inputs[i], width) for i, width in enumerate(widths)]

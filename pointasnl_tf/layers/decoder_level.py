@@ -12,6 +12,7 @@ from pointasnl_tf.layers.block import Block, as_widths
 from pointasnl_tf.layers.point_conv import WEIGHT_CHANNELS, point_conv_fans
 from pointasnl_tf.layers.point_nonlocal import PointNonLocal
 from pointasnl_tf.layers.unit import add_kernel
+from pointasnl_tf.ops import precision
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.edges import Edges
 from pointasnl_tf.ops.point_conv import interpolated_point_conv, point_conv
@@ -94,8 +95,9 @@ class DecoderLevel(_Upsampling):
         sources, shares = ops.interpolation_weights(coarse_points, points)
         kernel = tf.convert_to_tensor(self.feature_kernel.value)
         from_features = interpolated_point_conv(coarse_features, sources, shares, weights, kernel)
-        from_positions = point_conv(Edges(points, tf.zeros_like(points), neighbors), weights)
-        local = self.project(from_positions, addend=from_features, training=training)
+        with precision.use("exact"):
+            from_positions = point_conv(Edges(points, tf.zeros_like(points), neighbors), weights)
+            local = self.project(from_positions, addend=from_features, training=training)
         output = [self.plus_nonlocal(local, coarse_features, features, training), features]
         for unit in self.mlp:
             output = unit(output, training=training)

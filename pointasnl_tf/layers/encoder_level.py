@@ -96,7 +96,7 @@ class EncoderLevel(Block):
             shapes = [joined, joined, NEIGHBORS] if cell is EdgeConv else [POINTS, features_shape, POINTS, NEIGHBORS]
             self.cell = self.add(cell, "cell", shapes, self.widths)
             self.skip = self.add_unit("skip", 6 + channels, units, unbiased=False)
-        self.aggregate = self.add_unit("aggregate", units, units, mixed=True, unbiased=False)
+        self.aggregate = self.add_unit("aggregate", units, units, unbiased=False)
 
     def compute_output_shape(self, points_shape: Shape, features_shape: Shape) -> tuple[Shape, Shape]:
         batch, count = points_shape[:2]

@@ -64,7 +64,7 @@ class LAEConv(Block):
         channels = 3 + features_shape[-1]
         self.kernel = add_kernel(self, "kernel", (channels, self.units), channels + self.units, self.l2)
         self.score_kernel = add_kernel(self, "score_kernel", (self.units, 1), self.units + 1, self.l2)
-        self.mlp = self.add_unit("mlp", self.units, self.units, mixed=True)
+        self.mlp = self.add_unit("mlp", self.units, self.units)
 
     def compute_output_shape(self, points_shape: Shape, features_shape: Shape) -> Shape:
         return (*points_shape[:2], self.units)

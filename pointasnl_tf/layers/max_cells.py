@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block, as_widths
+from pointasnl_tf.ops import precision
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.edges import Edges, edge_max, edge_sums
 
@@ -70,5 +71,7 @@ class EdgeConv(_MaxCell):
     ) -> tf.Tensor:
         first = self.mlp[0]
         of_difference, of_center = tf.split(first.read_kernel(), 2)
-        edges = Edges(dense([features], of_difference), dense([center_features], of_difference - of_center), neighbors)
+        with precision.use("exact"):  # The features may start with positions.
+            terms = dense([features], of_difference), dense([center_features], of_difference - of_center)
+        edges = Edges(*terms, neighbors)
         return self.pool(edges._replace(affine=first.affine(training, lambda: edge_sums(edges))), training)

@@ -49,7 +49,7 @@ class PointConv(Block):
         self.mlp = self.add_units("mlp", 6 + features_shape[-1], self.widths[:-1])
         self.weight_net = self.add_unit("weight_net", 3, WEIGHT_CHANNELS)
         self.project = self.add_unit(
-            "project", channels * WEIGHT_CHANNELS, units, mixed=True, fans=point_conv_fans(channels, units)
+            "project", channels * WEIGHT_CHANNELS, units, fans=point_conv_fans(channels, units)
         )
 
     def compute_output_shape(

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.block import Block
+from pointasnl_tf.ops import precision
 from pointasnl_tf.ops.attention import attention
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 
@@ -32,13 +33,14 @@ class PointNonLocal(Block):
         self.width = max(32, features_shape[-1] // 2)
         self.key_value = self.add_unit("key_value", features_shape[-1], 2 * self.width, slope=1)
         self.query = self.add_unit("query", center_features_shape[-1], self.width, slope=1)
-        self.project = self.add_unit("project", self.width, self.units, mixed=True)
+        self.project = self.add_unit("project", self.width, self.units)
 
     def compute_output_shape(self, center_features_shape: Shape, features_shape: Shape) -> Shape:
         return (*center_features_shape[:2], self.units)
 
     def call(self, center_features: tf.Tensor, features: tf.Tensor, training: bool = False) -> tf.Tensor:
-        queries = self.query(center_features, training=training)
+        with precision.use("exact"):  # They start with the center's position.
+            queries = self.query(center_features, training=training)
         if features.shape[2] < self.width:
             attended = self._attend_to_features(queries, features, training)
         else:

@@ -9,12 +9,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from pointasnl_tf.choices import PRECISIONS, Precision
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.internals import sublayers
-from pointasnl_tf.layers.base import Layer, Shape, serializable
+from pointasnl_tf.layers.base import Layer, Shape, require_choice, serializable
 from pointasnl_tf.ops.dense import dense, dense_with_sums
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_sums
-from pointasnl_tf.ops.normalization import activate, affine_from_moving, affine_from_sums, column_sums
+from pointasnl_tf.ops.normalization import activate, affine_from_moving, affine_from_sums
 
 
 @serializable
@@ -115,10 +116,6 @@ class Unit(Layer):
 
     def call(self, inputs: Any, addend: tf.Tensor | None = None, training: bool = False) -> tf.Tensor:
         inputs = tf.nest.flatten(inputs)
-        if self.compute_dtype != self.variable_dtype:  # Mixed precision, for the product alone.
-            kernel, *inputs = (tf.cast(tensor, self.compute_dtype) for tensor in (self.read_kernel(), *inputs))
-            output = tf.cast(dense(inputs, kernel), self.variable_dtype) + (0 if addend is None else addend)
-            return activate(output, self.affine(training, lambda: column_sums(output)), self.slope)
         if self.uses_batch_statistics(training):
             output, sums = dense_with_sums(inputs, self.read_kernel(), addend)
             return activate(output, self.affine(training, lambda: sums), self.slope)
@@ -179,6 +176,14 @@ def set_synchronized(model: keras.layers.Layer, synchronized: bool) -> None:
     """Makes every unit normalise by the statistics of all replicas together. Call it before training is traced."""
     for unit in normalizing_units(model):
         unit.synchronized = synchronized
+
+
+def set_precision(model: keras.layers.Layer, precision: Precision) -> None:
+    """Gives a model that exists already Keras's policy "mixed_bfloat16", or "float32". Call it before it is traced."""
+    policy = "mixed_bfloat16" if require_choice("precision", precision, PRECISIONS) == "bfloat16" else "float32"
+    for layer in [model, *sublayers(model, recursive=True)]:
+        if isinstance(layer, Layer):
+            layer.dtype_policy = policy
 
 
 def fix_statistics(model: keras.layers.Layer, is_fixed: bool) -> None:

@@ -13,6 +13,7 @@ from pointasnl_tf.layers.base import Shape, serializable
 from pointasnl_tf.layers.cell_level import CellLevel
 from pointasnl_tf.layers.cell_options import AdaptiveCells, NearbyAttention
 from pointasnl_tf.models.network import FOURIER_FREQUENCIES, Network
+from pointasnl_tf.ops import precision
 from pointasnl_tf.ops.cells import NETWORK_CELL, NUM_NEIGHBORS, cell_max, pick
 from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.dense import dense
@@ -113,7 +114,8 @@ class PyramidSegmenter(Network):
         points, features, _ = self.split(inputs)
         features = features if self.feature_channels else tf.ones_like(points[:, :, :1])
         features = tf.reshape(features, [-1, features.shape[2]])
-        levels = pyramid(points * (1 / NETWORK_CELL), self.strides)
+        with tf.device("CPU:0"):  # A GPU would keep all these int32 tensors on the host anyway.
+            levels = pyramid(points * (1 / NETWORK_CELL), self.strides)
         skips = self._encode(levels, features, training)
         lifted = self.lifts[-1](self.decoders[-1](skips[-1], training=training))
         for i in reversed(range(1, len(self.strides))):
@@ -146,6 +148,7 @@ def _rows(values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     return tf.squeeze(take(values[None], rows[None]), 0)
 
 
+@precision.use("exact")
 def _fourier_features(features: tf.Tensor) -> tf.Tensor:
     """Sines and cosines, from which a sharp rule, such as a class that ends at some height, is quick to learn."""
     kernel = np.kron(2 * FOURIER_FREQUENCIES, np.eye(features.shape[1]))

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from pointasnl_tf.internals import in_fixed_order
+from pointasnl_tf.ops import device
 from pointasnl_tf.ops.form import is_compiled
 
 
@@ -31,5 +32,5 @@ class RepeatableModel(keras.Model):
                 self.predict_function = self._ordered(self.predict_function)
 
     def _ordered(self, function: Callable | None) -> Callable | None:
-        on_one_cpu = self.distribute_strategy.num_replicas_in_sync == 1 and not tf.config.get_visible_devices("GPU")
+        on_one_cpu = self.distribute_strategy.num_replicas_in_sync == 1 and not device.is_gpu()
         return in_fixed_order()(function) if function and on_one_cpu else function

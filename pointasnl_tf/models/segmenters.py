@@ -72,9 +72,7 @@ class Segmenter(PointASNL):
             shapes = [POINTS, features_shape(coarse), POINTS, features_shape(channels.pop())]
             self.decoder.append(self.add(self.decoder_level, f"decoder_{i}", shapes, widths, decoder_nonlocal))
             coarse = widths[-1]
-        self.head = self.add_unit(
-            "head", coarse + self.late_channels, 128, mixed=True, slope=self.head_slope, unbiased=False
-        )
+        self.head = self.add_unit("head", coarse + self.late_channels, 128, slope=self.head_slope, unbiased=False)
         self.dropout = self.add_dropout("dropout")
         self.logits = self.add_unit("logits", 128, num_classes, slope=1, normalize=False)
         self.build()

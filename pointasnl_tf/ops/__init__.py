@@ -3,12 +3,12 @@
 The names here are public. The fused ops that the layers are made of are in this package's other modules.
 """
 
+from pointasnl_tf.kernels import has_bfloat16, instruction_set, library_files
 from pointasnl_tf.ops.directions import directional_neighbors
 from pointasnl_tf.ops.form import Form, use
 from pointasnl_tf.ops.grid_subsample import grid_subsample
 from pointasnl_tf.ops.grouping import group, group_max, group_sum
 from pointasnl_tf.ops.interpolation import interpolate, interpolation_weights
-from pointasnl_tf.ops.library import instruction_set, library_files
 from pointasnl_tf.ops.neighbors import ball_query, knn
 from pointasnl_tf.ops.sampling import farthest_point_sample
 
@@ -21,6 +21,7 @@ __all__ = [
     "group",
     "group_max",
     "group_sum",
+    "has_bfloat16",
     "instruction_set",
     "interpolate",
     "interpolation_weights",

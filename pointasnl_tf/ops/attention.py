@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from pointasnl_tf.ops import library
+from pointasnl_tf.ops import library, precision
 from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.edges import Edges, edge_gradients
 from pointasnl_tf.ops.form import is_compiled
@@ -55,10 +55,10 @@ def softmax_pool(values: tf.Tensor, logits: Edges) -> tf.Tensor:
 
 
 def _attend(queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    return tf.matmul(tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True)), values)
+    return precision.matmul(tf.nn.softmax(precision.matmul(queries, keys, transpose_b=True)), values)
 
 
-@tf.RegisterGradient("PointasnlAttention")
+@library.gradient_of_product("Attention")
 def _attention_gradient(op: tf.Operation, gradient: tf.Tensor, _: tf.Tensor) -> list[tf.Tensor | None]:
     return library.input_gradients(op, *library.run("attention_grad", *op.inputs, *op.outputs, gradient))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from pointasnl_tf.ops import library
+from pointasnl_tf.ops import device, library, precision
 from pointasnl_tf.ops.checks import size_of
 from pointasnl_tf.ops.form import is_compiled
 from pointasnl_tf.ops.normalization import activate, column_sums, leaky_relu
@@ -20,7 +20,8 @@ def dense(
     """concat(inputs) @ kernel + addend, and then `activate` if there is an affine map.
 
     Args:
-        inputs: Tensors of shape (..., channels) that differ only in their channels.
+        inputs: Tensors of shape (..., channels) that differ only in their channels. One with under 16, such as
+            positions, is multiplied exactly whatever the `precision`.
         kernel: (all channels, units)
         addend: (..., units)
 
@@ -48,7 +49,13 @@ def dense_with_sums(
 
 
 def _product(inputs: Sequence[tf.Tensor], kernel: tf.Tensor) -> tf.Tensor:
-    return tf.matmul(tf.concat(inputs, axis=-1) if len(inputs) > 1 else inputs[0], kernel)
+    if not device.is_gpu():
+        return tf.matmul(tf.concat(inputs, axis=-1) if len(inputs) > 1 else inputs[0], kernel)
+    products = []
+    for tensor, rows in zip(inputs, tf.split(kernel, [size_of(tensor, -1) for tensor in inputs]), strict=True):
+        with precision.use("exact" if precision.is_thin(tensor.shape[-1]) else precision.current()):
+            products.append(precision.matmul(tensor, rows))
+    return tf.add_n(products)
 
 
 def _product_gradients(inputs: Sequence[tf.Tensor], kernel: tf.Tensor, gradient: tf.Tensor) -> list[tf.Tensor]:
@@ -60,7 +67,7 @@ def _product_gradients(inputs: Sequence[tf.Tensor], kernel: tf.Tensor, gradient:
     return [*by_input, library.run("dense_kernel_grad", list(inputs), kernel, gradient), gradient]
 
 
-@tf.RegisterGradient("PointasnlDense")
+@library.gradient_of_product("Dense")
 def _dense_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     *inputs, kernel, addend, affine, slope = op.inputs
     by_affine = None
@@ -70,7 +77,7 @@ def _dense_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | N
     return library.input_gradients(op, *_product_gradients(inputs, kernel, gradient), by_affine)
 
 
-@tf.RegisterGradient("PointasnlDenseWithSums")
+@library.gradient_of_product("DenseWithSums")
 def _dense_with_sums_gradient(op: tf.Operation, gradient: tf.Tensor, by_sums: tf.Tensor) -> list[tf.Tensor | None]:
     *inputs, kernel, _ = op.inputs
     gradient = library.run("add_sums_grad", op.outputs[0], gradient, by_sums)

@@ -78,7 +78,7 @@ def _edge_sums_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor
     return library.input_gradients(op, *edge_gradients(library.run("edge_sums_grad", *op.inputs, gradient)))
 
 
-@tf.RegisterGradient("PointasnlEdgeDense")
+@library.gradient_of_product("EdgeDense")
 def _edge_dense_gradient(op: tf.Operation, gradient: tf.Tensor, by_sums: tf.Tensor) -> list[tf.Tensor | None]:
     *by_edges, by_kernel = library.run("edge_dense_grad", *op.inputs, op.outputs[0], gradient, by_sums)
     return library.input_gradients(op, *edge_gradients(by_edges), by_kernel)

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from pointasnl_tf.ops import checks
+from pointasnl_tf.ops import checks, precision
 from pointasnl_tf.ops.grouping import group_sum
 from pointasnl_tf.ops.neighbors import knn
 
@@ -32,4 +32,5 @@ def interpolation_weights(points: tf.Tensor, queries: tf.Tensor) -> tuple[tf.Ten
     distances, neighbors = knn(points, queries, 3)
     closeness = 1 / tf.maximum(tf.stop_gradient(distances), 1e-10)
     # A product sums so short an axis many times faster than reduce_sum does.
-    return neighbors, closeness / tf.matmul(closeness, tf.ones([3, 3], closeness.dtype))
+    with precision.use("exact"):
+        return neighbors, closeness / precision.matmul(closeness, tf.ones([3, 3], closeness.dtype))

@@ -1,50 +1,40 @@
 """The compiled op library."""
 
-import ctypes
-import importlib.resources
-import os
+import logging
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-_NAME = "libpointasnl_ops.so"
-_OTHER_BUILD = os.environ.get("POINTASNL_LIBRARY_DIR")  # Such as the one with sanitizers.
-_ENTRY = (
-    Path(_OTHER_BUILD, _NAME).resolve() if _OTHER_BUILD else Path(str(importlib.resources.files(__package__) / _NAME))
-)
-if not _ENTRY.exists():
-    raise ImportError(f"{_ENTRY} is missing: build it with `pip install .`, or `pip install -e .` in a checkout")
+from pointasnl_tf import kernels
+from pointasnl_tf.ops import precision
 
-_wrappers = tf.load_op_library(str(_ENTRY))
-_entry = ctypes.CDLL(str(_ENTRY))
-_entry.pointasnl_instruction_set.restype = ctypes.c_char_p
+_wrappers = tf.load_op_library(str(kernels.library_files()[0])) if kernels.library_files() else None
+if _wrappers is None:
+    logging.getLogger(__name__).warning("%s", kernels.NOT_INSTALLED)
 
 ABSENT = np.zeros(0, np.float32)
 """Stands for an optional input that is not given."""
 
 
-def instruction_set() -> str:
-    """The kernels in use: "avx512", "avx2" or "baseline". POINTASNL_INSTRUCTION_SET can ask for a slower one."""
-    return _entry.pointasnl_instruction_set().decode()
-
-
-def library_files() -> list[Path]:
-    """The file that a process must load to get the compiled ops, then the files that must lie beside it."""
-    return [_ENTRY, *sorted(_ENTRY.parent.glob("libpointasnl_ops_*.so"))]
-
-
-_set_thread_count = ctypes.CDLL(
-    str(_ENTRY.with_stem(f"libpointasnl_ops_{instruction_set()}"))
-).pointasnl_set_thread_count
-
-
 def run(name: str, *inputs: Any) -> Any:
-    """Runs a compiled op, such as "knn". An input that is None is absent."""
-    _set_thread_count(tf.config.threading.get_intra_op_parallelism_threads())
-    return getattr(_wrappers, f"pointasnl_{name}")(*(ABSENT if value is None else value for value in inputs))
+    """Runs a compiled op, such as "knn", or its twin in bfloat16 if that is asked for. An input of None is absent."""
+    kernels.loaded_build().pointasnl_set_thread_count(tf.config.threading.get_intra_op_parallelism_threads())
+    op = getattr(_wrappers, f"pointasnl_{name}")
+    if precision.current() == "bfloat16":
+        op = getattr(_wrappers, f"pointasnl_{name}_bfloat16", op)
+    return op(*(ABSENT if value is None else value for value in inputs))
+
+
+def gradient_of_product(name: str) -> Callable[[Callable], Callable]:
+    """Like `tf.RegisterGradient`, for an op and its twin in bfloat16. Each gradient has its op's precision."""
+
+    def register(gradient: Callable) -> Callable:
+        tf.RegisterGradient(f"Pointasnl{name}Bfloat16")(precision.use("bfloat16")(gradient))
+        return tf.RegisterGradient(f"Pointasnl{name}")(precision.use("float32")(gradient))
+
+    return register
 
 
 def shaped(tensor: tf.Tensor, *sizes: int | tf.Tensor | None) -> tf.Tensor:

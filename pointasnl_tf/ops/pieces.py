@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from pointasnl_tf.ops import device
 from pointasnl_tf.ops.form import is_compiled
 
 _VALUES_FOR_A_CPU = 1 << 20  # They stay in cache, and in memory that the allocator reuses.
@@ -13,7 +14,7 @@ _VALUES_FOR_A_GPU = 1 << 27
 
 def clouds_per_batch(num_points: int) -> int:
     """How many clouds to give a network at once. The portable form's rows for each edge soon outgrow a CPU's cache."""
-    is_roomy = is_compiled(tf.constant(0.0)) or tf.config.get_visible_devices("GPU")
+    is_roomy = is_compiled(tf.constant(0.0)) or device.is_gpu()
     return -(-(32768 if is_roomy else 4096) // num_points)
 
 
@@ -26,7 +27,7 @@ def in_pieces(function: Callable[..., Any], inputs: Sequence[tf.Tensor], row_siz
         row_size: The values in the function's largest temporary for one row of one cloud.
         dtypes: Of the results.
     """
-    budget = _VALUES_FOR_A_GPU if tf.config.get_visible_devices("GPU") else _VALUES_FOR_A_CPU
+    budget = _VALUES_FOR_A_GPU if device.is_gpu() else _VALUES_FOR_A_CPU
     known = inputs[0].shape[:2]
     if known.is_fully_defined() and isinstance(row_size, int) and known.num_elements() * row_size <= 4 * budget:
         return function(*inputs)

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from pointasnl_tf.ops import checks, library
+from pointasnl_tf.ops import checks, library, precision
 from pointasnl_tf.ops.dense import dense
 from pointasnl_tf.ops.edges import Edges, edge_dense, edge_gradients
 from pointasnl_tf.ops.form import is_compiled
@@ -64,7 +64,7 @@ def interpolated_point_conv(
 
 def _contract(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     shape = [checks.size_of(values, 0), checks.size_of(values, 1), values.shape[3] * weights.shape[3]]
-    return tf.reshape(tf.matmul(values, weights, transpose_a=True), shape)
+    return tf.reshape(precision.matmul(values, weights, transpose_a=True), shape)
 
 
 def _point_conv_in_steps(*inputs: tf.Tensor) -> tf.Tensor:
@@ -72,7 +72,7 @@ def _point_conv_in_steps(*inputs: tf.Tensor) -> tf.Tensor:
     return point_conv(Edges(edge_dense(values, kernel)[0], None, values.neighbors, affine), weights)
 
 
-@tf.RegisterGradient("PointasnlPointConv")
+@library.gradient_of_product("PointConv")
 def _point_conv_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     if library.present(op.inputs[8]) is not None:
         return library.input_gradients(op, *library.gradients_through(_point_conv_in_steps, op.inputs, gradient))
@@ -80,7 +80,7 @@ def _point_conv_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tenso
     return library.input_gradients(op, *edge_gradients(gradients), *edge_gradients(gradients[3:]))
 
 
-@tf.RegisterGradient("PointasnlMixMatrices")
+@library.gradient_of_product("MixMatrices")
 def _mix_matrices_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     *by_weights, by_matrices = library.run("mix_matrices_grad", *op.inputs, gradient)
     return library.input_gradients(op, *edge_gradients(by_weights), by_matrices)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from pointasnl_tf.internals import is_under_xla
+from pointasnl_tf.ops import device
 from pointasnl_tf.ops.pieces import in_pieces
 
 _FEW_PAIRS = 1 << 20  # In a cloud. Up to here, pruning costs more than it saves.
 _GROUP_SIZE = 160
+_MOST_WITHOUT_SORTING = 16
 
 
 def brute_force(
@@ -20,10 +22,24 @@ def brute_force(
     columns = tf.unstack(tf.pad(points, padding, constant_values=float("inf"))[:, None], axis=3)
 
     def search(queries: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        scores, indices = tf.math.top_k(-score(_squared_distances(queries, columns)), k)
+        scores, indices = _highest(-score(_squared_distances(queries, columns)), k)
         return -scores, tf.where(indices < num_points, indices, 0)
 
     return in_pieces(search, [queries], points.shape[1] or num_points, (points.dtype, tf.int32))
+
+
+def _highest(values: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """`top_k`. On a GPU, XLA sorts whole rows for a k above 16, so there they are found 16 at a time."""
+    if not (is_under_xla() and device.is_gpu() and isinstance(k, int) and k > _MOST_WITHOUT_SORTING):
+        return tf.math.top_k(values, k)
+    values, places = tf.maximum(values, values.dtype.min), tf.range(tf.shape(values)[-1])  # Only those found are -inf.
+    rounds = [tf.math.top_k(values, _MOST_WITHOUT_SORTING)]
+    for found in range(_MOST_WITHOUT_SORTING, k, _MOST_WITHOUT_SORTING):
+        last, place = (each[..., -1:] for each in rounds[-1])
+        is_left = (values < last) | ((values == last) & (places > place))
+        left = tf.where(is_left, values, tf.constant(float("-inf"), values.dtype))
+        rounds.append(tf.math.top_k(left, min(k - found, _MOST_WITHOUT_SORTING)))
+    return tf.concat([each.values for each in rounds], -1), tf.concat([each.indices for each in rounds], -1)
 
 
 def nearest(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tf.Tensor:

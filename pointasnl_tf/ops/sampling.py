@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from pointasnl_tf.ops import checks, library
+from pointasnl_tf.ops import checks, device, library
 from pointasnl_tf.ops.form import is_compiled
 
 
@@ -42,16 +42,25 @@ def thinned_count(points: tf.Tensor, stride: int) -> int | tf.Tensor:
 def _portable(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf.Tensor:
     columns = tf.unstack(points, axis=2)
     batch = checks.size_of(points, 0)
+    dtype = tf.int64 if device.is_gpu() else tf.int32  # A GPU would send int32 values to the host in every round.
+    indices = tf.range(tf.shape(points, dtype)[1])
+
+    def farthest(distances: tf.Tensor) -> tf.Tensor:
+        """Unlike argmax, both forms promise the lowest index."""
+        if dtype == tf.int32:
+            return tf.math.top_k(distances).indices[:, 0]
+        is_farthest = distances == tf.reduce_max(distances, axis=1, keepdims=True)
+        return tf.reduce_min(tf.where(is_farthest, indices, indices[-1:]), axis=1)
 
     def take(i: tf.Tensor, last: tf.Tensor, distances: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, ...]:
         dx, dy, dz = (tf.math.squared_difference(c, tf.gather(c, last[:, None], batch_dims=1)) for c in columns)
         distances = tf.minimum(distances, dx + dy + dz)
-        last = tf.math.top_k(distances).indices[:, 0]  # Unlike argmax, it promises the lowest index.
+        last = farthest(distances)
         return i + 1, last, distances, tf.tensor_scatter_nd_update(samples, [[i]], [last])
 
-    start = (1, tf.zeros([batch], tf.int32), columns[0] * 0 + float("inf"), tf.zeros([num_samples, batch], tf.int32))
+    start = (1, tf.zeros([batch], dtype), columns[0] * 0 + float("inf"), tf.zeros([num_samples, batch], dtype))
     end = tf.where(tf.size(points) > 0, num_samples, 0)
-    return tf.transpose(tf.while_loop(lambda i, *_: i < end, take, start)[-1])
+    return tf.cast(tf.transpose(tf.while_loop(lambda i, *_: i < end, take, start)[-1]), tf.int32)
 
 
 tf.no_gradient("PointasnlFarthestPointSample")

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
+from pointasnl_tf.ops import precision
 from pointasnl_tf.ops.pieces import clouds_per_batch
 from pointasnl_tf.pipelines.augmentation import rotation
 from pointasnl_tf.pipelines.cover import Wanted, cover
@@ -95,7 +96,8 @@ class Voter:
         def run_batch(start: tf.Tensor, go_on: tf.Tensor, tallies: tf.Tensor) -> tuple:
             end = tf.minimum(start + batch_size, count)
             rows, weights, centers = (array.gather(tf.range(start, end)) for array in crops)
-            positions = self.encoding.positions(scene.index.at(rows), centers) @ turn
+            with precision.use("exact"):
+                positions = precision.matmul(self.encoding.positions(scene.index.at(rows), centers), turn)
             logits = self.network(self.encoding.inputs(positions, scene.take(scene.features, rows)))
             tallies = self._pool(tallies, wanted.slots(rows), tf.cast(logits, tf.float32), weights)
             if self.progress:

@@ -13,6 +13,7 @@ from pointasnl_tf import ops
 from pointasnl_tf.choices import FORMS, Form
 from pointasnl_tf.clouds import atomic_path
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops.device import for_a_cpu
 from pointasnl_tf.tasks.signatures import DEFAULT_COLOR_RANGE, trace_signatures
 from pointasnl_tf.training.reports import write_json
 
@@ -41,7 +42,7 @@ def export(task: Any, path: str | os.PathLike, form: Form = "portable", num_vote
     folder = _version_folder(Path(path))
     root = tf.Module()
     root.weights = [weight.value for weight in task.network.variables]
-    with ops.use(form), atomic_path(folder) as temporary:
+    with ops.use(form), for_a_cpu(), atomic_path(folder) as temporary:
         signatures = trace_signatures(task, num_votes)
         tf.saved_model.save(
             root, temporary, signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)

@@ -105,7 +105,7 @@ class Task(MultiWorkerModel, RepeatableModel):
 
     def traced(self, trace: Callable, *arguments: Any) -> Any:
         """`trace(*arguments)`, which is kept until a setting of the task or the form of the ops changes."""
-        settings = (repr(self.own_config()), self.classes, is_compiled(tf.constant(0.0)))
+        settings = (repr(self.own_config()), self.classes, is_compiled(tf.constant(0.0)), self.network.compute_dtype)
         return self._traces(trace, settings, *arguments)
 
     def describe_points(self) -> dict[str, Any]:

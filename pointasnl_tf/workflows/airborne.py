@@ -16,7 +16,7 @@ from pointasnl_tf.tasks.proportions import UsualProportions
 from pointasnl_tf.training.checksums import positions_checksum
 from pointasnl_tf.workflows.airborne_views import ANY_NOISE, RETURNS, Views, piece, read_survey
 from pointasnl_tf.workflows.config import AirborneConfig
-from pointasnl_tf.workflows.devices import choose_strategy
+from pointasnl_tf.workflows.devices import choose_strategy, with_precision
 from pointasnl_tf.workflows.folder_layout import Folder
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def train_airborne(config: AirborneConfig) -> tasks.Task:
     logger.info("Training on %d pieces of surveys and %d generated landscapes.", len(data.pieces), config.landscapes)
     with choose_strategy(config).scope():
         keras.utils.set_random_seed(config.seed)
-        task = _new_task()
+        task = with_precision(_new_task(), config)
     length = config.values("epochs", "max_minutes")
     training.train(task, data, config.log_dir, validation, epoch_samples=_EPOCH_CROPS, seed=config.seed, **length)
     best = tasks.load(config.log_dir)

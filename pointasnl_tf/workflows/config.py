@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pointasnl_tf.choices import Form, Frame, ReadyMade, RecipeName, UnitName, UpAxis, Voting
+from pointasnl_tf.choices import Form, Frame, Precision, ReadyMade, RecipeName, UnitName, UpAxis, Voting
 from pointasnl_tf.workflows.setting_text import parse_ids, parse_label_map
 from pointasnl_tf.workflows.settings import Config, preset_names, setting
 
@@ -24,6 +24,9 @@ _BY_POINT = ("own scenes", "own parts")
 @dataclass(frozen=True, kw_only=True)
 class DeviceSettings(Config):
     gpu: Sequence[int] | None = setting("The GPUs to use, as in 0,1, or -1 for none. Default: all.")
+    precision: Precision | None = setting(
+        "Of the factors of matrix products. bfloat16 is faster with AVX512-BF16. Default: as in training, or float32."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

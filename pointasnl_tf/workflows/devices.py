@@ -5,8 +5,9 @@ import logging
 
 import tensorflow as tf
 
-from pointasnl_tf import training
+from pointasnl_tf import layers, ops, tasks, training
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.ops import device
 from pointasnl_tf.workflows.config import DeviceSettings
 
 logger = logging.getLogger(__name__)
@@ -25,3 +26,14 @@ def choose_strategy(config: DeviceSettings) -> tf.distribute.Strategy:
         else:
             tf.config.set_visible_devices([gpus[number] for number in wanted], "GPU")
     return tf.distribute.get_strategy() if tf.distribute.has_strategy() else _default_strategy()
+
+
+def with_precision(task: tasks.Task, config: DeviceSettings) -> tasks.Task:
+    """The task, or a copy of it if the configuration asks for another precision."""
+    if config.precision == "bfloat16" and not (ops.has_bfloat16() or device.is_gpu()):
+        logger.info("These ops have no bfloat16 instructions on this processor, so they multiply in float32.")
+    if config.precision is None or config.precision == task.network.compute_dtype:
+        return task
+    copy = tasks.with_settings(task)
+    layers.set_precision(copy, config.precision)
+    return copy

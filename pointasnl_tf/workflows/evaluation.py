@@ -14,7 +14,7 @@ from pointasnl_tf.clouds.formats import READABLE
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks.scene_labeler import context_rows
 from pointasnl_tf.workflows.config import EvaluationConfig
-from pointasnl_tf.workflows.devices import choose_strategy
+from pointasnl_tf.workflows.devices import choose_strategy, with_precision
 from pointasnl_tf.workflows.figures.comparison import write_comparison
 from pointasnl_tf.workflows.figures.part_gallery import write_part_gallery
 from pointasnl_tf.workflows.figures.robustness import noise_sweep, sparsity_sweep
@@ -85,6 +85,7 @@ def _score(
     changeable = {"voting"} if kind == "scenes" else {"num_points"}
     if changes := config.values(*changeable if is_new else changeable & config.given):
         task = tasks.with_settings(task, **changes)
+    task = with_precision(task, config)
     if benchmark:
         data = benchmark.scoring_data(config, task, workers)
     else:

@@ -15,7 +15,7 @@ from pointasnl_tf import clouds, tasks, training
 from pointasnl_tf.clouds.writing import check_output
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.workflows.config import PredictionConfig
-from pointasnl_tf.workflows.devices import choose_strategy
+from pointasnl_tf.workflows.devices import choose_strategy, with_precision
 from pointasnl_tf.workflows.folder_layout import reading_options
 from pointasnl_tf.workflows.reporting.tables import write_table
 from pointasnl_tf.workflows.saved_models import load_task
@@ -70,7 +70,7 @@ def predict_files(
 
 
 def _predict(config: PredictionConfig, task: Any, workers: training.Workers) -> Outcome:
-    kind = kind_of(task)
+    kind, task = kind_of(task), with_precision(task, config)
     config.refuse_unused({"own", kind})
     if config.scheduler is not None and workers.count > 1:
         raise InputError("`scheduler` and TF_CONFIG both name a cluster. Use one of them.")

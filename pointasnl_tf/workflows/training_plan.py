@@ -13,7 +13,7 @@ from pointasnl_tf.errors import InputError
 from pointasnl_tf.tasks.shape_classifier import classifier_options
 from pointasnl_tf.training.run_folder import RunFolder
 from pointasnl_tf.workflows import resuming
-from pointasnl_tf.workflows.devices import choose_strategy
+from pointasnl_tf.workflows.devices import choose_strategy, with_precision
 from pointasnl_tf.workflows.networks import NetworkChoice
 from pointasnl_tf.workflows.own_files import OwnFiles
 from pointasnl_tf.workflows.sources import TrainingData
@@ -110,7 +110,7 @@ def _plan(
     if task is None:
         recipe = _recipe(config, source.default_recipe(config, network.pretrained, data.arguments.get("classes")))
         arguments = data.arguments | config.values("num_points") | {"recipe": recipe, "pretrained": network.pretrained}
-        task = _PLANNERS[source.kind](config, data, arguments, network)
+        task = with_precision(_PLANNERS[source.kind](config, data, arguments, network), config)
         task.provenance = dataclasses.replace(task.provenance, **data.provenance, **config.values("voxel_size"))
     if isinstance(task, tasks.SceneSegmenter):
         task.scratch_dir = data.scratch_dir

@@ -13,6 +13,7 @@ from tensorflow.python.framework import kernels
 import pointasnl_tf as pa
 from pointasnl_tf.ops import cuda
 from pointasnl_tf.training.optimizers import Adam
+from support.gpus import simulate_gpu
 
 HERE = Path(__file__).parent
 SOURCES = HERE.parents[1] / "tf_ops"
@@ -51,7 +52,7 @@ def test_a_library_for_another_tensorflow_is_skipped_with_one_message(monkeypatc
 
 
 def test_only_the_geometry_ops_are_compiled_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["a GPU"])
+    simulate_gpu(monkeypatch)
     monkeypatch.setattr(cuda, "LOADED", True)
     level = pa.layers.EncoderLevel((4, 4), stride=2, num_shift_neighbors=2)
 
@@ -78,7 +79,7 @@ def has_gpu_kernel(node):
 
 @pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this TensorFlow lists no GPU kernels")
 def test_every_op_of_a_portable_training_step_has_a_gpu_kernel(monkeypatch):
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["a GPU"])
+    simulate_gpu(monkeypatch)
     points = keras.Input((None, 3))
     centers, features = pa.layers.EncoderLevel((4, 4, 4), stride=2, num_shift_neighbors=2)(points, points)
     output = pa.layers.LAEConv(4, 0.1)(points, pa.layers.DecoderLevel((4, 4))(centers, features, points, points))

@@ -126,14 +126,13 @@ def test_xla_trains_like_the_kernels(name, monkeypatch):
 
 
 @pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
-def test_mixed_precision_keeps_geometry_in_float32(policy):
-    far, outputs = (POINTS + 100, FEATURES), []
+def test_mixed_precision_changes_nothing_where_a_cpu_has_no_faster_product(policy):
+    outputs = []
     for dtype in ("float32", policy):
         keras.utils.set_random_seed(0)
-        outputs.append(CASES["encoder"][0](dtype=dtype)(*far, training=True))
-    (centers, features), (mixed_centers, mixed_features) = outputs
-    np.testing.assert_array_equal(mixed_centers, centers)
-    assert 0 < np.abs(mixed_features - features).max() < 0.2
+        with pa.ops.use("portable"):
+            outputs.append(CASES["encoder"][0](dtype=dtype)(POINTS, FEATURES, training=True)[1])
+    np.testing.assert_array_equal(*outputs)
 
 
 def test_a_newer_format_is_refused():

@@ -6,6 +6,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 import pointasnl_tf as pa
 from support.clouds_for_ops import make_clouds
+from support.gpus import simulate_gpu
 
 POINTS = make_clouds("uniform", 2, 40)
 
@@ -39,7 +40,7 @@ def test_the_scope_picks_the_form_and_nests():
 def test_xla_float64_and_gpus_get_the_portable_form(monkeypatch):
     assert not traces_compiled(jit_compile=True)
     assert not traces_compiled(tf.float64)
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["a GPU"])
+    simulate_gpu(monkeypatch)
     assert not traces_compiled()
 
 

@@ -13,6 +13,8 @@ from pointasnl_tf.experiments.benchmarks.airborne import iou
 from pointasnl_tf.experiments.benchmarks.other_surveys import CHANGES
 from pointasnl_tf.experiments.main import main
 from pointasnl_tf.tasks import blocks
+from pointasnl_tf.workflows.config import DeviceSettings
+from pointasnl_tf.workflows.devices import with_precision
 from support.scans import MAP_ORIGIN, write_las
 
 TILE = landscape(0, "village", density=10, side=90)
@@ -69,6 +71,14 @@ def test_a_large_cloud_gets_the_same_labels_in_blocks(task, monkeypatch):
     cut = task.labeling(west, context=[east])
     np.testing.assert_array_equal(cut.indices < 0, whole.indices < 0)
     assert (cut.ids != whole.ids).mean() < 0.001 and 0 < abs(cut.probabilities - whole.probabilities).mean() < 1e-3
+
+
+def test_bfloat16_changes_few_labels_and_is_saved_with_a_model(task, tmp_path):
+    low = with_precision(task, DeviceSettings.load(precision="bfloat16"))
+    low.save(tmp_path / "low.keras")
+    found, expected = pa.tasks.load(tmp_path / "low.keras").labeling(TILE), task.labeling(TILE)
+    assert task.network.compute_dtype == "float32" and (found.ids != expected.ids).mean() < 0.002
+    assert (found.confidence != expected.confidence).any() == pa.ops.has_bfloat16()
 
 
 def test_a_real_survey_scores_as_the_model_card_says(task, real_data):

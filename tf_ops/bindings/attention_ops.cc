@@ -16,14 +16,14 @@ Attention read_attention(Call& call) {
 
 #define ATTENTION "queries: float, memory: float, value_width: int32, scale: float"
 
-POINTASNL_OP(Attention, ATTENTION, "output: float, log_totals: float") {
+POINTASNL_PRODUCT_OP(Attention, ATTENTION, "output: float, log_totals: float") {
   const Attention task = read_attention(call);
   float* output = call.output({task.batch, task.num_queries, task.value_width});
   attention(task, output, call.output({task.batch, task.num_queries}));
 }
 
-POINTASNL_OP(AttentionGrad, ATTENTION ", output: float, log_totals: float, gradient: float",
-             "query_gradient: float, memory_gradient: float") {
+POINTASNL_PRODUCT_OP(AttentionGrad, ATTENTION ", output: float, log_totals: float, gradient: float",
+                     "query_gradient: float, memory_gradient: float") {
   const Attention task = read_attention(call);
   const float* output = call.input("output", {task.batch, task.num_queries, task.value_width});
   const float* log_totals = call.input("log_totals", {task.batch, task.num_queries});

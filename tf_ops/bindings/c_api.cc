@@ -15,7 +15,8 @@ CApi::CApi() {
 #endif
   const auto find = [&](const char* name) {
     void* function = dlsym(library ? library : RTLD_DEFAULT, name);
-    if (!function && complete) std::fprintf(stderr, "pointasnl: no TensorFlow with %s is loaded\n", name);
+    // With no TensorFlow at all, the library has only been loaded to ask what it can do.
+    if (!function && complete && library) std::fprintf(stderr, "pointasnl: this TensorFlow lacks %s\n", name);
     complete &= function != nullptr;
     return function;
   };

@@ -5,6 +5,7 @@
 #include <new>
 #include <sstream>
 
+#include "../kernels/matrix.h"
 #include "../kernels/memory.h"
 #include "../kernels/threads.h"
 
@@ -32,7 +33,8 @@ Call::~Call() {
   tf().DeleteStatus(status_);
 }
 
-void Call::run(void (*body)(Call&)) {
+void Call::run(void (*body)(Call&), bool in_bfloat16) {
+  allows_bfloat16 = in_bfloat16;
   try {
     return body(*this);
   } catch (const std::invalid_argument& error) {
@@ -130,6 +132,8 @@ bool register_op(const char* name, const char* inputs, const char* outputs, void
 }
 
 }  // namespace pointasnl
+
+extern "C" __attribute__((visibility("default"))) bool pointasnl_has_bfloat16() { return pointasnl::has_bfloat16(); }
 
 extern "C" __attribute__((visibility("default"))) void pointasnl_set_thread_count(int count) {
   pointasnl::set_thread_count(count);

@@ -38,7 +38,7 @@ class Call {
   Call(const Call&) = delete;
   ~Call();
 
-  void run(void (*body)(Call&));
+  void run(void (*body)(Call&), bool in_bfloat16 = false);
 
   int num_inputs() const { return tf().NumInputs(context_); }
   const Shape& next_shape();
@@ -88,5 +88,13 @@ bool register_op(const char* name, const char* inputs, const char* outputs, void
   [[maybe_unused]] const bool registered_##name =                                                                      \
       register_op("Pointasnl" #name, inputs, outputs, [](void*, Context* context) { Call(context).run(run_##name); }); \
   void run_##name(Call& call)
+
+// An op that multiplies matrices has a twin, whose name ends in Bfloat16 and which may round their factors.
+#define POINTASNL_PRODUCT_OP(name, inputs, outputs)                                      \
+  void run_##name(Call& call);                                                           \
+  [[maybe_unused]] const bool registered_twin_of_##name =                                \
+      register_op("Pointasnl" #name "Bfloat16", inputs, outputs,                         \
+                  [](void*, Context* context) { Call(context).run(run_##name, true); }); \
+  POINTASNL_OP(name, inputs, outputs)
 
 }  // namespace pointasnl

@@ -28,14 +28,15 @@ struct EdgeMap : Grouping {
   const float* kernel;
 };
 
-POINTASNL_OP(EdgeDense, EDGES("edges") ", kernel: float", "output: float, sums: double") {
+POINTASNL_PRODUCT_OP(EdgeDense, EDGES("edges") ", kernel: float", "output: float, sums: double") {
   EdgeMap in(call);
   float* output = call.output({in.batch, in.centers, in.count, in.units});
   edge_dense(in.edges, in.kernel, in.units, output, call.output<double>({3, in.units}));
 }
 
-POINTASNL_OP(EdgeDenseGrad, EDGES("edges") ", kernel: float, output: float, gradient: float, sums_gradient: double",
-             EDGE_GRADIENTS("edges") ", kernel_gradient: float") {
+POINTASNL_PRODUCT_OP(EdgeDenseGrad,
+                     EDGES("edges") ", kernel: float, output: float, gradient: float, sums_gradient: double",
+                     EDGE_GRADIENTS("edges") ", kernel_gradient: float") {
   EdgeMap in(call);
   const float* output = call.input("output", {in.batch, in.centers, in.count, in.units});
   const float* gradient = call.input("gradient", {in.batch, in.centers, in.count, in.units});
@@ -54,7 +55,7 @@ struct Cell : Grouping {
 
 #define CELL EDGES("values") ", " EDGES("weights")
 
-POINTASNL_OP(PointConv, CELL ", kernel: float, affine: float", "output: float") {
+POINTASNL_PRODUCT_OP(PointConv, CELL ", kernel: float, affine: float", "output: float") {
   Cell in(call);
   Dim units("units");
   const float* kernel = call.optional("kernel", {in.width, units});
@@ -65,7 +66,7 @@ POINTASNL_OP(PointConv, CELL ", kernel: float, affine: float", "output: float") 
              call.output({in.batch, in.centers, width * in.weight_width}));
 }
 
-POINTASNL_OP(PointConvGrad, CELL ", gradient: float", EDGE_GRADIENTS("values") ", " EDGE_GRADIENTS("weights")) {
+POINTASNL_PRODUCT_OP(PointConvGrad, CELL ", gradient: float", EDGE_GRADIENTS("values") ", " EDGE_GRADIENTS("weights")) {
   Cell in(call);
   const float* gradient = call.input("gradient", {in.batch, in.centers, in.width * in.weight_width});
   const EdgeTargets value_targets = make_edge_targets(call, in.values);
@@ -86,12 +87,13 @@ Decoder read_decoder(Call& call) {
 
 #define DECODER EDGES("weights") ", matrices: float, sources: int32, shares: float"
 
-POINTASNL_OP(MixMatrices, DECODER, "output: float") {
+POINTASNL_PRODUCT_OP(MixMatrices, DECODER, "output: float") {
   const Decoder decoder = read_decoder(call);
   mix_matrices(decoder, call.output({decoder.sources.batch, decoder.weights.neighbors.centers, decoder.units}));
 }
 
-POINTASNL_OP(MixMatricesGrad, DECODER ", gradient: float", EDGE_GRADIENTS("weights") ", matrices_gradient: float") {
+POINTASNL_PRODUCT_OP(MixMatricesGrad, DECODER ", gradient: float",
+                     EDGE_GRADIENTS("weights") ", matrices_gradient: float") {
   const Decoder decoder = read_decoder(call);
   const Index batch = decoder.sources.batch;
   const float* gradient = call.input("gradient", {batch, decoder.weights.neighbors.centers, decoder.units});

@@ -25,7 +25,7 @@ Dense read_dense(Call& call, const LeadingAxes& axes, int others) {
 
 #define DENSE "inputs: N * float, kernel: float"
 
-POINTASNL_OP(Dense, DENSE ", addend: float, affine: float, slope: float", "output: float") {
+POINTASNL_PRODUCT_OP(Dense, DENSE ", addend: float, affine: float, slope: float", "output: float") {
   const LeadingAxes axes(call, "inputs");
   const Dense map = read_dense(call, axes, 3);
   const float* addend = call.optional("addend", axes.with(map.units));
@@ -34,7 +34,7 @@ POINTASNL_OP(Dense, DENSE ", addend: float, affine: float, slope: float", "outpu
   dense(map, addend, affine, slope, call.output(axes.shape(map.units)), nullptr);
 }
 
-POINTASNL_OP(DenseWithSums, DENSE ", addend: float", "output: float, sums: double") {
+POINTASNL_PRODUCT_OP(DenseWithSums, DENSE ", addend: float", "output: float, sums: double") {
   const LeadingAxes axes(call, "inputs");
   const Dense map = read_dense(call, axes, 1);
   const float* addend = call.optional("addend", axes.with(map.units));
@@ -43,7 +43,8 @@ POINTASNL_OP(DenseWithSums, DENSE ", addend: float", "output: float, sums: doubl
 }
 
 // Of the input that meets `width` rows of the kernel, from `first` on.
-POINTASNL_OP(DenseInputGrad, "gradient: float, kernel: float, first: int32, width: int32", "input_gradient: float") {
+POINTASNL_PRODUCT_OP(DenseInputGrad, "gradient: float, kernel: float, first: int32, width: int32",
+                     "input_gradient: float") {
   const LeadingAxes axes(call, "gradient");
   Dim units("units"), depth("channels");
   const float *gradient = call.input("gradient", axes.with(units)), *kernel = call.input("kernel", {depth, units});
@@ -52,7 +53,7 @@ POINTASNL_OP(DenseInputGrad, "gradient: float, kernel: float, first: int32, widt
   dense_input_gradient(kernel + first * units, gradient, axes.rows, width, units, call.output(axes.shape(width)));
 }
 
-POINTASNL_OP(DenseKernelGrad, DENSE ", gradient: float", "kernel_gradient: float") {
+POINTASNL_PRODUCT_OP(DenseKernelGrad, DENSE ", gradient: float", "kernel_gradient: float") {
   const LeadingAxes axes(call, "inputs");
   const Dense map = read_dense(call, axes, 1);
   const float* gradient = call.input("gradient", axes.with(map.units));

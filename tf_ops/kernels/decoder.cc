@@ -187,16 +187,19 @@ void mix_matrices(const Decoder& decoder, float* output) {
     float* result = sum.start(task);
     Reach reach(decoder, task / parts.parts);
     const Buffer<> products(kRowBlock * units);
+    PackedMatrix packed(width, units);
     Lookahead ahead;
     follow_tour(reach, parts, task, range, [&](Index coarse, Index next) {
+      Panels matrix{decoder.matrices + coarse * width * units, units};
+      if (rounds_factors(reach.count, width, units)) matrix = packed.pack(width, units, {matrix.data, units});
       for (Index first = 0; first < reach.count; first += kRowBlock) {
         const Index count = std::min(kRowBlock, reach.count - first);
         const int32_t* centers = reach.centers + first;
         const Range share = piece(width * units, divide_up(reach.count, kRowBlock), first / kRowBlock);
         ahead.add(result, centers, count, units);
         ahead.add(decoder.matrices + next * width * units + share.begin, share.size());
-        multiply(count, width, units, {reach.rows + first * reach.stride, reach.stride},
-                 {decoder.matrices + coarse * width * units, units}, {products, units}, &ahead);
+        multiply(count, width, units, {reach.rows + first * reach.stride, reach.stride}, matrix, {products, units},
+                 &ahead);
         for (Index i = 0; i < count; ++i) add_row(products + i * units, result + centers[i] * units, units);
       }
     });
@@ -216,12 +219,14 @@ void mix_matrices_gradient(const Decoder& decoder, const float* output_gradient,
     const float* outer = output_gradient + task / parts.parts * neighbors.centers * units;
     Reach reach(decoder, task / parts.parts);
     const Index stride = reach.stride;
-    const Buffer<> gathered(2 * kRowBlock * units), transposed(units * stride);
+    const Buffer<> gathered(2 * kRowBlock * units);
+    PackedMatrix packed(units, width);
     Lookahead ahead;
     follow_tour(reach, parts, task, range, [&](Index coarse, Index next) {
       float* matrix_gradient = matrices_gradient + coarse * width * units;
       if (reach.count == 0) std::fill_n(matrix_gradient, width * units, 0.f);
-      transpose(width, units, decoder.matrices + coarse * width * units, units, transposed, stride);
+      const Panels transposed =
+          packed.pack(units, width, View{decoder.matrices + coarse * width * units, units}.transposed(), reach.count);
       for (Index first = 0; first < reach.count; first += 2 * kRowBlock) {
         const Index count = std::min(2 * kRowBlock, reach.count - first);
         for (Index i = 0; i < count; ++i)
@@ -231,7 +236,7 @@ void mix_matrices_gradient(const Decoder& decoder, const float* output_gradient,
         multiply(width, count, units, View{rows, stride}.transposed(), {gathered, units},
                  {matrix_gradient, units, first > 0 ? matrix_gradient : nullptr}, &ahead);
         if (first == 0) ahead.add(decoder.matrices + next * width * units, width * units);
-        multiply(count, units, stride, {gathered, units}, {transposed, stride}, {rows, stride},
+        multiply(count, units, stride, {gathered, units}, transposed, {rows, stride},
                  &ahead);  // Their gradients.
       }
       const float* row_gradients = reach.rows;

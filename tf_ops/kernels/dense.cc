@@ -35,9 +35,10 @@ void multiply_blocks(const std::vector<Term>& terms, Range rows, Range columns, 
   if (rows.size() == 0 || columns.size() == 0) return;
   Index deepest = 1;
   for (const Term& term : terms) deepest = std::max(deepest, term.depth);
+  const Index room = rounds_factors(rows.size(), deepest, columns.size()) ? 2 * kBlockFloats : kBlockFloats;
   const Index most_columns =
-      std::min(round_up(columns.size(), kPanel), kBlockFloats / std::min<Index>(deepest, 256) / kPanel * kPanel);
-  const Index most_depth = std::min({deepest, kBlockFloats / most_columns, Index(512)});
+      std::min(round_up(columns.size(), kPanel), room / std::min<Index>(deepest, 256) / kPanel * kPanel);
+  const Index most_depth = std::min({deepest, room / most_columns, Index(512)});
   PackedMatrix packed(most_depth, most_columns);
   Buffer<> packed_left(terms[0].left.column_stride == 1 ? 0 : most_depth * kRowBlock);
 
@@ -55,11 +56,13 @@ void multiply_blocks(const std::vector<Term>& terms, Range rows, Range columns, 
         if (!last) partial.scale = nullptr;
         const View block = term.right.from(slice.begin, column);
         const bool read_once = rows.size() <= 6 && block.column_stride == 1;
-        const Panels right = read_once ? Panels{block.data, block.row_stride} : packed.pack(slice.size(), width, block);
+        const Panels right =
+            read_once ? Panels{block.data, block.row_stride} : packed.pack(slice.size(), width, block, rows.size());
         for (Index row = rows.begin; row < rows.end; row += kRowBlock) {
           const Index height = std::min(kRowBlock, rows.end - row);
           View left = term.left.from(row, slice.begin);
-          if (left.column_stride != 1) {  // Read in place, its long strides would all map to a few cache sets.
+          // Read in place, long strides would all map to a few cache sets. Rounding makes a copy anyway.
+          if (left.column_stride != 1 && !right.is_paired) {
             for (Index k = 0; k < slice.size(); ++k)
               copy_row(left.from(0, k).data, packed_left + k * kRowBlock, height);
             left = {packed_left, 1, kRowBlock};

@@ -168,7 +168,8 @@ void point_conv_gradient(const Edges& values, const Edges& weights, const float*
   parts.run([&](Index task, Range range) {
     auto value_collector = value_gradients.start(task), weight_collector = weight_gradients.start(task);
     const Buffer<> rows(count * stride), weight_rows(count * weight_stride);
-    const Buffer<> gradients(count * std::max(stride, weight_stride)), transposed(weights.width * stride);
+    const Buffer<> gradients(count * std::max(stride, weight_stride));
+    PackedMatrix packed(weights.width, values.width);
     const Index size = values.width * weights.width;
     Lookahead ahead;
     for (Index center = range.begin; center < range.end; ++center) {
@@ -182,11 +183,11 @@ void point_conv_gradient(const Edges& values, const Edges& weights, const float*
       multiply(count, values.width, weights.width, {rows, stride}, {outer, weights.width}, {gradients, weight_stride},
                &ahead);
       weight_collector.add({center, center + 1}, weight_rows, gradients, weight_stride);
-      transpose(values.width, weights.width, outer, weights.width, transposed, stride);
+      const Panels transposed =
+          packed.pack(weights.width, values.width, View{outer, weights.width}.transposed(), count);
       value_collector.look_at(next, ahead);
       weight_collector.look_at(next, ahead);
-      multiply(count, weights.width, stride, {weight_rows, weight_stride}, {transposed, stride}, {gradients, stride},
-               &ahead);
+      multiply(count, weights.width, stride, {weight_rows, weight_stride}, transposed, {gradients, stride}, &ahead);
       value_collector.add({center, center + 1}, rows, gradients, stride);
     }
   });

@@ -8,7 +8,14 @@
 namespace pointasnl {
 
 // Columns that one register tile spans.
-constexpr Index kPanel = kLanes * (kLanes == 16 ? 4 : 2);
+constexpr Index kPanel = kLanes * kRegisters / 8;
+
+// Whether this build can multiply in bfloat16 on this processor, or has been told to emulate that.
+bool has_bfloat16();
+
+// Whether the running op rounds the factors of a product of this size to bfloat16. Sums are always float32.
+// A thin product would gain nothing, and its factor may well be positions.
+bool rounds_factors(Index rows, Index depth, Index columns);
 
 // A matrix with any strides, one of which is 1.
 struct View {
@@ -25,6 +32,7 @@ struct View {
 struct Panels {
   const float* data;
   Index row_stride, panel_stride = kPanel;
+  bool is_paired = false;  // Each row then stands for two, in bfloat16.
 };
 
 // Receives leaky_relu((product + addend) * scale + shift). The addend may be the output itself.
@@ -60,7 +68,7 @@ void transpose(Index rows, Index columns, const float* source, Index source_stri
 class PackedMatrix {
  public:
   PackedMatrix(Index most_depth, Index most_columns) : data_(most_depth * round_up(most_columns, kPanel)) {}
-  Panels pack(Index depth, Index columns, View source);
+  Panels pack(Index depth, Index columns, View source, Index left_rows = INT32_MAX);
 
  private:
   Buffer<> data_;

@@ -16,6 +16,8 @@ constexpr float kTypicalRadius = 0.06f, kFloor = 1e-4f;
 ALWAYS_INLINE Floats sqrt(Floats value) {
 #ifdef X86
   return X86(sqrt_ps)(value);
+#elif defined(__aarch64__)
+  return vsqrtq_f32(value);
 #else
   for (int lane = 0; lane < kLanes; ++lane) value[lane] = std::sqrt(value[lane]);
   return value;

@@ -8,6 +8,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -26,6 +28,12 @@ constexpr int kLanes = 4;
 #if defined(__SSE2__)
 #define X86(name) _mm_##name
 #endif
+#endif
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
 #endif
 
 typedef float Floats __attribute__((vector_size(4 * kLanes)));
@@ -83,6 +91,9 @@ ALWAYS_INLINE unsigned less_bits(Doubles a, Doubles b) { return _mm512_cmp_pd_ma
 #elif defined(X86)
 ALWAYS_INLINE unsigned less_bits(Floats a, Floats b) { return X86(movemask_ps)(Floats(a < b)); }
 ALWAYS_INLINE unsigned less_bits(Doubles a, Doubles b) { return X86(movemask_pd)(Doubles(a < b)); }
+#elif defined(__aarch64__)
+ALWAYS_INLINE unsigned less_bits(Floats a, Floats b) { return vaddvq_u32(uint32x4_t(a < b) & uint32x4_t{1, 2, 4, 8}); }
+ALWAYS_INLINE unsigned less_bits(Doubles a, Doubles b) { return vaddvq_u64(uint64x2_t(a < b) & uint64x2_t{1, 2}); }
 #endif
 
 // Lane i of the result is lane Pick::from(i) of `a` followed by `b`.

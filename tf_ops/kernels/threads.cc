@@ -43,6 +43,7 @@ class Pool {
     next_ = 0;
     error_ = nullptr;
     std::fegetenv(&environment_);  // TensorFlow flushes denormals, and results must not depend on who computes them.
+    allows_bfloat16_ = allows_bfloat16;
     seats_ = threads - 1;
     wake(job_posted_);
     work();
@@ -59,6 +60,7 @@ class Pool {
       Index seats = seats_;
       if (seats > 0 && seats_.compare_exchange_strong(seats, seats - 1)) {
         std::fesetenv(&environment_);
+        allows_bfloat16 = allows_bfloat16_;
         work();
       }
       if (--helping_ == 0) wake(helpers_left_);
@@ -104,9 +106,12 @@ class Pool {
   const std::function<void(Index)>* task_ = nullptr;
   std::exception_ptr error_;
   std::fenv_t environment_;
+  bool allows_bfloat16_ = false;
 };
 
 }  // namespace
+
+thread_local bool allows_bfloat16 = false;
 
 void set_thread_count(int count) { thread_count = count > 0 ? count : default_thread_count(); }
 

@@ -7,6 +7,9 @@
 
 namespace pointasnl {
 
+// Whether the op that this thread works on may round the factors of its matrix products. Tasks inherit it.
+extern thread_local bool allows_bfloat16;
+
 // Zero means TensorFlow's default: TF_NUM_INTRAOP_THREADS, or else every core that the process may use.
 void set_thread_count(int count);
 

@@ -14,6 +14,7 @@ from pointasnl_tf.clouds.atomic import remove_partial
 from pointasnl_tf.clouds.companions import KITTI_SUFFIX, companion_paths
 from pointasnl_tf.clouds.writing import staged_write
 from pointasnl_tf.errors import InputError
+from pointasnl_tf.internals import sublayers
 from pointasnl_tf.workflows.reporting.raster import Raster
 from pointasnl_tf.workflows.reporting.summary import Summary, summarize
 from pointasnl_tf.workflows.tiling.margins import Margins
@@ -137,7 +138,8 @@ class Job:
 def fingerprint(task: tasks.Task, options: Options) -> str:
     """A hash of all that decides the answers for a cloud."""
     settings = (type(task.network).__name__, task.own_config(), task.classes, task.provenance.unit, task.provenance.up)
-    digest = hashlib.sha256(repr((settings, options)).encode())
+    precisions = sorted({layer.compute_dtype for layer in sublayers(task, recursive=True)})
+    digest = hashlib.sha256(repr((settings, precisions, options)).encode())
     for weights in task.network.get_weights():
         digest.update(np.ascontiguousarray(weights).data)
     return digest.hexdigest()
