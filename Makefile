@@ -3,7 +3,7 @@ BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py cells.py fused.py bfloat16.py bad_arguments.py)
 KERAS_TESTS := tests/stored tests/tasks/test_fit.py tests/tasks/test_shape_classifier.py tests/training/test_run.py
-BENCHMARKS ?= geometry networks pipeline default_network labeling files own_data surveys serving interfaces
+BENCHMARKS ?= geometry networks precision pipeline default_network labeling files own_data surveys serving interfaces
 OPEN3D_PYTHON ?= build/open3d/bin/python
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 

@@ -49,7 +49,8 @@ class ShapenetPart(Builder):
     """
 
     ORIGIN = (
-        "ShapeNetPart comes from https://shapenet.org. The folder is the unpacked "
+        "ShapeNetPart comes from https://shapenet.org; its first address, shapenet.cs.stanford.edu, is reported to be "
+        "down. The folder is the unpacked "
         "shapenetcore_partanno_segmentation_benchmark_v0, or the same with _normal."
     )
     TASK = "parts"

@@ -2,6 +2,11 @@ cmake_minimum_required(VERSION 3.18)
 project(pointasnl_ops NONE)
 
 # CMake's own check cannot tell a missing compiler from a broken one, which must stay an error.
+# The build backend sets CXX to the compiler that built Python, whether or not this machine has it.
+get_filename_component(named_compiler "$ENV{CXX}" PROGRAM PROGRAM_ARGS unused_arguments)
+if(NOT EXISTS "${named_compiler}")
+  unset(ENV{CXX})
+endif()
 find_program(compiler_on_path NAMES c++ g++ clang++ NO_CMAKE_SYSTEM_PATH)
 if(NOT (compiler_on_path OR CMAKE_CXX_COMPILER OR DEFINED ENV{CXX}))
   message(WARNING "There is no C++ compiler, so pointasnl-tf will run on its portable ops, which are slower.")

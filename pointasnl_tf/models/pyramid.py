@@ -48,6 +48,8 @@ class PyramidSegmenter(Network):
         adaptive_sampling: PointASNL's adaptive sampling moves the points of the second level.
     """
 
+    predicts_in_a_loop = True
+
     def __init__(
         self,
         num_classes: int = 21,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from pointasnl_tf.internals import in_fixed_order
+from pointasnl_tf.internals import in_fixed_order, sublayers
 from pointasnl_tf.ops import device
 from pointasnl_tf.ops.form import is_compiled
 
@@ -15,6 +15,7 @@ class RepeatableModel(keras.Model):
 
     Otherwise TensorFlow adds up three or more gradients in an order that depends on timing, and two runs drift apart.
     The compiled ops also take turns anyway, so handing them between TensorFlow's threads only costs time.
+    A graph with loops, as the portable ops have, is left alone: in order, it would wait forever for a lone thread.
     """
 
     train_function: Callable | None
@@ -28,9 +29,10 @@ class RepeatableModel(keras.Model):
     def make_predict_function(self, force: bool = False) -> None:
         if self.predict_function is None or force:
             super().make_predict_function(force)
-            if is_compiled(tf.constant(0.0)):  # The portable form's small ops gain from running side by side.
+            if not any(getattr(layer, "predicts_in_a_loop", False) for layer in [self, *sublayers(self, True)]):
                 self.predict_function = self._ordered(self.predict_function)
 
     def _ordered(self, function: Callable | None) -> Callable | None:
         on_one_cpu = self.distribute_strategy.num_replicas_in_sync == 1 and not device.is_gpu()
-        return in_fixed_order()(function) if function and on_one_cpu else function
+        is_ordered = on_one_cpu and is_compiled(tf.constant(0.0))
+        return in_fixed_order()(function) if function and is_ordered else function

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import tensorflow as tf
 
-from pointasnl_tf.ops import grid_subsample
+from pointasnl_tf.ops.grid_subsample import grid_subsample
 from pointasnl_tf.pipelines.cropping import Blocks, Cropping, GridCrops, Window
 from pointasnl_tf.pipelines.seeds import permutation, seed_for
 from pointasnl_tf.pipelines.tile_index import TileIndex

@@ -10,8 +10,8 @@ import tensorflow as tf
 from pointasnl_tf.clouds import PointCloud
 from pointasnl_tf.clouds.spacing import sample_points
 from pointasnl_tf.errors import InputError
-from pointasnl_tf.ops import grid_subsample
 from pointasnl_tf.ops.cells import pick
+from pointasnl_tf.ops.grid_subsample import grid_subsample
 from pointasnl_tf.ops.pieces import side_by_side
 from pointasnl_tf.ops.z_order import z_order
 from pointasnl_tf.pipelines.tile_index import TileIndex

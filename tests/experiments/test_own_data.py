@@ -62,6 +62,7 @@ def test_evaluate(run, tmp_path):
     assert len(list(tmp_path.glob("[012].png"))) == 1
 
 
+@pytest.mark.slow
 def test_a_benchmarks_model_is_scored_on_plain_files(run, tmp_path):
     task = pa.tasks.load(run / "run")
     task.provenance.data_set = "s3dis"
@@ -105,6 +106,7 @@ def test_a_subfolder_for_each_class_trains_a_classifier(tmp_path, monkeypatch):
     assert np.mean([row["file"].startswith(row["class"]) for row in rows]) > 0.9
 
 
+@pytest.mark.slow
 def test_fine_tuning_trains_on_from_another_run(run, tmp_path, capsys):
     flags = f"--pretrain_dir {run}/run --class_names 6:block --num_point 512 --epoch_sample 16 {QUICK}"
     assert pointasnl(f"train --data {run}/tiles --log_dir {tmp_path} {flags}") == 0

@@ -160,6 +160,7 @@ def test_scoring_the_training_file_says_so(tmp_path, caplog, val_data):
     assert "trained or chosen on 1 of these" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_seed_of_a_run_decides_its_first_weights(tmp_path):
     path, short = write_street(tmp_path / "a.laz"), {"epochs": 1, "epoch_samples": 4}
     weights = [

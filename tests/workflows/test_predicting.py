@@ -148,6 +148,7 @@ def test_scoring_translates_ids_and_names_what_it_leaves_out(task, tmp_path, cap
         pa.tasks.score_files(task, path)
 
 
+@pytest.mark.slow
 def test_ten_million_points_take_memory_in_proportion_and_show_progress(tmp_path, monkeypatch):
     network, classes = ToySegmenter(2, 0), pa.tasks.ClassTable(["low", "high"])
     network.head.set_weights([np.array([[0, 0], [0, 0], [-1, 1]]), np.array([0, -2])])
