@@ -1,13 +1,12 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py cells.py fused.py bfloat16.py bad_arguments.py)
-KERAS_TESTS := tests/stored tests/tasks/test_fit.py tests/tasks/test_shape_classifier.py tests/training/test_run.py
 BENCHMARKS ?= geometry networks precision pipeline default_network labeling files own_data surveys serving interfaces
 OPEN3D_PYTHON ?= build/open3d/bin/python
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: demo test test-all lint notebooks bench wheel check-arm check-readers sanitize test-versions cuda cuda-check
+.PHONY: demo test test-all lint notebooks bench wheel check-arm check-readers sanitize cuda cuda-check
 
 demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
@@ -62,16 +61,6 @@ sanitize: .venv/with-test
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  $(BIN)/pytest -q --capture=sys -k "not portable and not too_large" $(OP_TESTS) || exit 1; done
-
-# One wheel, under the oldest TensorFlow and Keras that pyproject.toml declares, and under the newest.
-test-versions: .venv/installed
-	rm -rf dist && $(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
-	for versions in 2.20:3.12 2.22:3; do version=$${versions%:*} && \
-	  $(PYTHON) -m venv build/tensorflow-$$version && \
-	  build/tensorflow-$$version/bin/pip install --quiet dist/*.whl "tensorflow==$$version.*" "keras==$${versions#*:}.*" \
-	    hypothesis pytest scipy trimesh && \
-	  build/tensorflow-$$version/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl && \
-	  build/tensorflow-$$version/bin/pytest -q $(OP_TESTS) tests/ops/test_form.py $(KERAS_TESTS) || exit 1; done
 
 cuda: .venv/installed
 	cmake -S tf_ops/cuda -B build/cuda -DPYTHON="$(CURDIR)/$(BIN)/python"

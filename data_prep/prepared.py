@@ -31,10 +31,10 @@ class Prepared(Sequence):
             return self.select(range(len(self))[index])
         return self._readers[index]()
 
-    def __add__(self, other: "Prepared") -> "Prepared":
+    def __add__(self, other: Prepared) -> Prepared:
         return Prepared(self.names + other.names, self._readers + other._readers, self.classes, self.up)
 
-    def select(self, indices: Iterable[int]) -> "Prepared":
+    def select(self, indices: Iterable[int]) -> Prepared:
         indices = list(indices)
         names, readers = [self.names[index] for index in indices], [self._readers[index] for index in indices]
         return Prepared(names, readers, self.classes, self.up)

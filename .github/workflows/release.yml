@@ -20,8 +20,8 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
-      - run: pipx run --spec "cibuildwheel>=3,<4" cibuildwheel --output-dir dist
+          python-version-file: .python-version
+      - run: pipx run --spec "cibuildwheel>=4,<5" cibuildwheel --output-dir dist
       - if: matrix.os == 'ubuntu-24.04'
         run: pipx run build --sdist
       - uses: actions/upload-artifact@v4

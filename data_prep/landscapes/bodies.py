@@ -32,7 +32,7 @@ class Place(NamedTuple):
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         return self.x + along * cos - across * sin, self.y + along * sin + across * cos
 
-    def part(self, u: float, v: float, half_length: float, half_width: float, turn: float = 0.0) -> "Place":
+    def part(self, u: float, v: float, half_length: float, half_width: float, turn: float = 0.0) -> Place:
         """Another rectangle, around the place u, v of this one."""
         return Place(*self.at(u, v), self.angle + turn, half_length, half_width)
 

@@ -4,12 +4,10 @@ import concurrent.futures
 import multiprocessing
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def in_new_process(function: Callable[..., T], *arguments: Any) -> T:
+def in_new_process[T](function: Callable[..., T], *arguments: Any) -> T:
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(function, *arguments).result()
 

@@ -46,7 +46,9 @@ def _print_row(title: str, make: Callable[[Precision], Callable]) -> None:
 
 
 def main() -> None:
-    print(f"{cores()} cores; {kernels.describe()}\n\n| Work | float32, ms | bfloat16, ms | Speed-up |\n|---|--:|--:|--:|")
+    print(
+        f"{cores()} cores; {kernels.describe()}\n\n| Work | float32, ms | bfloat16, ms | Speed-up |\n|---|--:|--:|--:|"
+    )
     for row in ROWS:
         if len(row.release) == 2 and all(row.release):
             _print_row(f"{row.name}, predict", _network_call(row, is_training=False))

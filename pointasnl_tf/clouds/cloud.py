@@ -174,7 +174,7 @@ class PointCloud:
         features[~np.isfinite(features)] = 0
         return features
 
-    def with_fields(self, /, **columns: ArrayLike) -> "PointCloud":
+    def with_fields(self, /, **columns: ArrayLike) -> PointCloud:
         """A cloud that shares this one's arrays, with fields added or replaced."""
         cloud = copy.copy(self)
         cloud.fields = Fields(self.fields.spelled() | {self.fields.spelling(name): columns[name] for name in columns})
@@ -183,14 +183,14 @@ class PointCloud:
             cloud._color_range = None
         return cloud
 
-    def with_only(self, names: Sequence[str]) -> "PointCloud":
+    def with_only(self, names: Sequence[str]) -> PointCloud:
         """A cloud that shares this one's arrays, with those of these fields that it has, and no other."""
         cloud = copy.copy(self)
         cloud.fields = self.fields.only(names)
         cloud.source = None
         return cloud
 
-    def select(self, rows: np.ndarray | slice) -> "PointCloud":
+    def select(self, rows: np.ndarray | slice) -> PointCloud:
         """The points at `rows` (indices, a mask or a slice), without faces."""
         columns = {name: np.asarray(column[rows]) for name, column in self.fields.spelled().items()}
         cloud = PointCloud(self.positions[rows], columns, None, self._label_field, self.path, self.unit, up=self.up)
@@ -198,7 +198,7 @@ class PointCloud:
         cloud._color_range = self.color_range  # A dark corner alone would suggest another range.
         return cloud
 
-    def upright(self) -> "PointCloud":
+    def upright(self) -> PointCloud:
         """This cloud, turned so that z points up."""
         if self.up in (None, "z"):
             return self
@@ -206,7 +206,7 @@ class PointCloud:
         cloud.xyz, cloud.up, cloud.source = turned_upright(self.xyz, self.up), "z", None
         return cloud
 
-    def in_meters(self, around: np.ndarray | None = None) -> "PointCloud":
+    def in_meters(self, around: np.ndarray | None = None) -> PointCloud:
         """This cloud with `xyz` in metres if it states another unit, and otherwise itself. See `Unit.to_meters`."""
         if self.unit is None or self.unit == METER:
             return self

@@ -25,14 +25,14 @@ def draw(
     *,
     class_names: Mapping[int, str] | None = None,
     ignore_labels: Collection[int] = (),
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     title: str | None = None,
     legend: bool = True,
     up: str = "z",
     elevation: float = 40.0,
     azimuth: float = -30.0,
     max_points: int = 200_000,
-) -> "Axes":
+) -> Axes:
     """Draws a cloud onto ordinary 2-D axes, by default those of a new figure.
 
     Args:
@@ -100,7 +100,7 @@ def _colors(
     return cloud.xyz[:, "xyz".index(by)] if by in ("x", "y", "z") else cloud[by].astype(np.float64), []
 
 
-def frame(ax: "Axes", view: np.ndarray) -> None:
+def frame(ax: Axes, view: np.ndarray) -> None:
     ax.set_aspect("equal")
     ax.set_axis_off()
     if len(view):

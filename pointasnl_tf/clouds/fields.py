@@ -71,7 +71,7 @@ def first_text(values: np.ndarray) -> str:
     for row, value in enumerate(values, start=1):
         try:
             float(value or "nan")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return f"{str(value)[:80]!r} in row {row:,}"
     return f"numbers as text, such as {str(values[0])[:80]!r}"
 
@@ -118,7 +118,7 @@ class Fields(Mapping[str, np.ndarray]):
         """The columns under the names that they came with."""
         return {self._spellings[name]: column for name, column in self._columns.items()}
 
-    def only(self, names: Iterable[str]) -> "Fields":
+    def only(self, names: Iterable[str]) -> Fields:
         """Those of these that there are."""
         return Fields({self.spelling(name): self._columns[self.key(name)] for name in names if name in self})
 

@@ -104,7 +104,7 @@ class Files(Sequence[PointCloud]):
     def select(self, indices: Iterable[int]) -> Self:
         return dataclasses.replace(self, paths=[self.paths[index] for index in indices])
 
-    def without(self, others: "Files") -> Self:
+    def without(self, others: Files) -> Self:
         taken = {path.resolve() for path in others.paths}
         return self.select(index for index, path in enumerate(self.paths) if path.resolve() not in taken)
 

@@ -45,7 +45,7 @@ class Unit:
     crs: str | None = None
 
     @classmethod
-    def named(cls, name: str) -> "Unit":
+    def named(cls, name: str) -> Unit:
         if name not in UNIT_NAMES:
             raise InputError(f"unknown unit {name!r}: choose one of {', '.join(UNIT_NAMES)}")
         return cls(None, 1.0) if name == "deg" else cls(METERS_PER_UNIT[name], METERS_PER_UNIT[name])
@@ -55,7 +55,7 @@ class Unit:
         """It is equal for units in which the same numbers can mean the same place."""
         return self.crs, f"{0 if self.crs else self.horizontal or 0:.9g}", f"{self.vertical:.9g}"
 
-    def is_like(self, other: "Unit") -> bool:
+    def is_like(self, other: Unit) -> bool:
         return self.likeness == other.likeness
 
     def to_meters(self, xyz: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:

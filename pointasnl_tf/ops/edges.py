@@ -27,7 +27,7 @@ class Edges(NamedTuple):
     affine: tf.Tensor | None = None  # (2, channels)
 
     @classmethod
-    def from_inputs(cls, inputs: Sequence[tf.Tensor]) -> "Edges":
+    def from_inputs(cls, inputs: Sequence[tf.Tensor]) -> Edges:
         """The edges that four inputs of a compiled op describe."""
         return cls(inputs[0], library.present(inputs[1]), inputs[2], library.present(inputs[3]))
 

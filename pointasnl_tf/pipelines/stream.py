@@ -18,10 +18,10 @@ class SampleStream:
     epoch_size: int
     samples: Callable[[tf.data.Dataset], tf.data.Dataset]
 
-    def map(self, function: Callable) -> "SampleStream":
+    def map(self, function: Callable) -> SampleStream:
         return SampleStream(self.epoch_size, lambda numbers: self.samples(numbers).map(function))
 
-    def mixed_with(self, other: "SampleStream", period: int) -> "SampleStream":
+    def mixed_with(self, other: SampleStream, period: int) -> SampleStream:
         """A stream in which one sample in each `period` is the `other`'s."""
 
         def samples(numbers: tf.data.Dataset) -> tf.data.Dataset:

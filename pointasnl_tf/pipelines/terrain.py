@@ -136,7 +136,7 @@ def _corrected(ground: _Planes, seeds: _Seeds) -> _Planes:
     anchors = seeds.anchors(above, above, seeds.is_pit & (above < -_LEVEL))
     nearness = tf.exp((tf.square(anchors.x) + tf.square(anchors.y)) * (-0.5 / _SPREAD**2))
     planes = _fit(anchors, anchors.weight * nearness * _weights(anchors.z, _TOLERANCE), _TRUST, _RIDGE)
-    return _Planes(*map(tf.add, ground, seeds.on(planes)))
+    return _Planes(*map(tf.add, ground, seeds.on(planes), strict=False))
 
 
 def _weights(heights: tf.Tensor, tolerance: float) -> tf.Tensor:

@@ -3,7 +3,7 @@
 import concurrent.futures
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
@@ -12,8 +12,6 @@ from pointasnl_tf.clouds.positions import Positions
 from pointasnl_tf.clouds.spacing import sample_points
 from pointasnl_tf.ops.cells import cell_argmin, number_rows
 from pointasnl_tf.training import progress_bar
-
-T = TypeVar("T")
 
 MAX_POINTS = 3_000_000  # In a cloud that is labelled at once, or in a block with its margin.
 MAX_BLOCK_CELLS = 380_000  # With its margin. Each takes about 1 kB.
@@ -70,7 +68,7 @@ class Partition:
         self.parts = [_Sorted.of(xyz, low - reach.lowest, self.side, reach) for xyz in parts]
         self.block_points = self._block_points(parts[0], cell_size)
 
-    def gather(
+    def gather[T](
         self, lay_out: Callable[[Block], T], answer: Callable[[T], Sequence[np.ndarray]], width: int
     ) -> list[np.ndarray]:
         """The class indices, the confidence and `width` probabilities of all rows, from those of each block's.

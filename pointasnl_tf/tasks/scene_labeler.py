@@ -57,7 +57,7 @@ class SceneLabeler:
         partition = blocks.Partition(positions, self.reach, layout.cropping.cell_size)
 
         def laid_out(block: blocks.Block) -> tuple[Scene, tf.Tensor]:
-            parts = [given[0].select(block.rows), *map(PointCloud.select, given, block.context)]
+            parts = [given[0].select(block.rows), *map(PointCloud.select, given, block.context, strict=False)]
             return self._laid_out([layout.usable(part, sample) for part in parts])
 
         def answer(with_probabilities: bool) -> list[np.ndarray]:

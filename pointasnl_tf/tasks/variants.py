@@ -1,7 +1,7 @@
 """New tasks from trained ones: with other settings, or with several networks that vote."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 
@@ -9,13 +9,11 @@ from pointasnl_tf.errors import InputError
 from pointasnl_tf.models.ensemble import Ensemble
 from pointasnl_tf.tasks.task import Task
 
-T = TypeVar("T", bound=Task)
-
 # What may differ between tasks that vote together.
 _FREE = ("name", "format_version", "network", "recipe", "class_weights", "provenance", "rotation")
 
 
-def with_settings(task: T, network: keras.Model | None = None, **settings: Any) -> T:
+def with_settings[T: Task](task: T, network: keras.Model | None = None, **settings: Any) -> T:
     """A copy of a task and its weights, with another `network` or other entries of its `get_config`."""
     network = task.network if network is None else network
     copy = type(task).from_config(
@@ -25,7 +23,7 @@ def with_settings(task: T, network: keras.Model | None = None, **settings: Any) 
     return copy
 
 
-def ensemble(tasks: Sequence[T]) -> T:
+def ensemble[T: Task](tasks: Sequence[T]) -> T:
     """One task that averages the probabilities of several, which must agree in their classes and preprocessing.
 
     It labels, scores, saves and exports like any other. A lone task is returned as it is.

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -12,8 +12,6 @@ import tensorflow as tf
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.pipelines import SampleStream
 from pointasnl_tf.training.scores import Scores
-
-T = TypeVar("T")
 
 
 def default_strategy() -> tf.distribute.Strategy:
@@ -51,7 +49,7 @@ class Workers:
             cause = (cause or error.message).partition("\n")[0]
             raise ConnectionError(f"Lost a worker. Start all of them again to resume. ({cause:.200})") from error
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         """This worker's part of `items`."""
         return items if self.count == 1 else items[self.rank :: self.count]
 

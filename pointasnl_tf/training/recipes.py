@@ -87,7 +87,7 @@ class Recipe:
         return cls(name=name, **(RECIPES.get(name, {}) | changes))
 
     @classmethod
-    def of(cls, recipe: "Recipe | str") -> "Recipe":
+    def of(cls, recipe: Recipe | str) -> Recipe:
         return cls.named(recipe) if isinstance(recipe, str) else recipe
 
     def make_schedule(self) -> Schedule:

@@ -28,7 +28,7 @@ def write_report(scores: Scores, folder: str | os.PathLike, **extra: Any) -> Non
     save_figure(draw_confusion(scores), folder / "confusion.png")
 
 
-def draw_confusion(scores: Scores) -> "Figure":
+def draw_confusion(scores: Scores) -> Figure:
     """The confusion matrix, each row as shares of its class."""
     count = len(scores.class_names)
     side = min(3 + 0.3 * count, 30)
@@ -58,12 +58,12 @@ def write_curves(history: Sequence[dict[str, float]], score: str, path: Path) ->
     save_figure(figure, path)
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> Figure:
     from matplotlib.figure import Figure  # Slow to import, and most processes draw nothing.
 
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with atomic_path(path) as temporary:
         figure.savefig(temporary, format="png", dpi=100)

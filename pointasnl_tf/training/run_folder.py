@@ -143,7 +143,7 @@ class RunFolder:
             return None
         try:
             record = json.loads(self._record_path.read_text(encoding="utf-8"))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             raise InputError(f"{self.path} holds a model but no readable run.json. Use another `log_dir`.") from None
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{self.path} was written by a newer pointasnl-tf. Upgrade to resume it.")

@@ -6,7 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pointasnl_tf import clouds, tasks, training
 from pointasnl_tf.clouds.folders import warn_left_out
@@ -15,7 +15,6 @@ from pointasnl_tf.workflows.config import LayoutSettings
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "validation")
@@ -100,7 +99,9 @@ def reading_options(config: LayoutSettings, task: tasks.Task | None = None) -> d
     return stored | config.values(*names, "unit")
 
 
-def each_usable(files: clouds.Files, inspect: Callable[[clouds.PointCloud], T], is_quiet: bool = False) -> Iterator[T]:
+def each_usable[T](
+    files: clouds.Files, inspect: Callable[[clouds.PointCloud], T], is_quiet: bool = False
+) -> Iterator[T]:
     """`inspect` of each cloud. Those without points or labels are named and left out, unless that is all of them."""
     left_out: dict[Path, InputError] = {}
     for index in training.progress_bar(range(len(files)), "reading", "file"):
@@ -116,6 +117,8 @@ def each_usable(files: clouds.Files, inspect: Callable[[clouds.PointCloud], T], 
         warn_left_out([path for path, error in left_out.items() if isinstance(error, kind)], reason)
 
 
-def read_usable(files: clouds.Files, inspect: Callable[[clouds.PointCloud], T], is_quiet: bool = False) -> dict[Any, T]:
+def read_usable[T](
+    files: clouds.Files, inspect: Callable[[clouds.PointCloud], T], is_quiet: bool = False
+) -> dict[Any, T]:
     """`each_usable`, by path."""
     return dict(each_usable(files, lambda cloud: (cloud.path, inspect(cloud)), is_quiet))

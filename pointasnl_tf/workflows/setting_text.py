@@ -4,7 +4,6 @@ import collections.abc
 import functools
 import os
 import re
-import types
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -101,5 +100,5 @@ def _choice(options: tuple[str, ...], text: str) -> str:
 
 
 def _first(annotation: Any) -> Any:
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    is_union = isinstance(annotation, typing.Union)
     return typing.get_args(annotation)[0] if is_union else annotation

@@ -48,7 +48,7 @@ class LasSource:
     columns: dict[str, Any] | None = None  # Views of `points`, by which the writer tells what is unchanged.
     positions: LazyPositions | None = None
 
-    def subset(self, rows: np.ndarray | slice) -> "LasSource":
+    def subset(self, rows: np.ndarray | slice) -> LasSource:
         return replace(self, points=None, columns=None, positions=None)
 
 

@@ -43,7 +43,7 @@ class Header:
         return _BYTE_ORDERS[self.encoding]
 
     @classmethod
-    def read(cls, file: BinaryIO) -> "Header":
+    def read(cls, file: BinaryIO) -> Header:
         if file.readline(16).strip().removeprefix(b"\xef\xbb\xbf").lower() != b"ply":
             raise InputError("it does not start with 'ply'")
         header = cls("ascii", [], [])

@@ -45,7 +45,7 @@ class TextSource:
     names: tuple[str | None, ...] = ()  # Of each column, and None for an empty one that has none.
     is_whole: bool = True
 
-    def subset(self, rows: np.ndarray | slice) -> "TextSource":
+    def subset(self, rows: np.ndarray | slice) -> TextSource:
         return replace(self, rows=self.rows[rows], is_whole=False)
 
 

@@ -71,7 +71,7 @@ class Surveyed(Sequence):
     surveys: Sequence[Survey]
 
     @classmethod
-    def of(cls, data: Sequence) -> "Surveyed":
+    def of(cls, data: Sequence) -> Surveyed:
         if not len(data):
             raise InputError("There are no clouds to learn from.")
         if isinstance(data, Surveyed):

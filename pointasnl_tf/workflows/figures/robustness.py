@@ -29,7 +29,7 @@ class Sweep:
     def accuracy(self) -> dict[int, float]:
         return {count: scores.accuracy for count, scores in self.scores.items()}
 
-    def pooled(self, workers: Workers) -> "Sweep":
+    def pooled(self, workers: Workers) -> Sweep:
         """The sweep over all workers' shares together."""
         return Sweep(self.counted, {count: workers.pool(scores) for count, scores in self.scores.items()})
 

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -20,8 +20,6 @@ from pointasnl_tf.workflows.reporting.summary import Summary, summarize
 from pointasnl_tf.workflows.tiling.margins import Margins
 from pointasnl_tf.workflows.tiling.records import Content, Record, Records
 from pointasnl_tf.workflows.tiling.tiles import Tile
-
-T = TypeVar("T")
 
 Answers = tuple[np.ndarray, np.ndarray]  # Each point's class id, and the confidence in it.
 
@@ -145,7 +143,7 @@ def fingerprint(task: tasks.Task, options: Options) -> str:
     return digest.hexdigest()
 
 
-def attempt(function: Callable[..., T], *arguments: Any) -> T | Failure:
+def attempt[T](function: Callable[..., T], *arguments: Any) -> T | Failure:
     """A bad file, a full disk or a lack of memory fails one tile, and the others go on."""
     try:
         return function(*arguments)

@@ -93,7 +93,7 @@ class Records:
         try:
             with np.load(self.path(output)) as arrays:
                 stored: dict[str, Any] = json.loads(arrays["record"].item())
-        except (FileNotFoundError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+        except FileNotFoundError, EOFError, ValueError, KeyError, zipfile.BadZipFile:
             return None
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{output} was written by a newer pointasnl-tf. Upgrade, or choose another `output`.")

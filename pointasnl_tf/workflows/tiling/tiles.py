@@ -54,7 +54,7 @@ class Tile:
         x, y = xyz[:, 0], xyz[:, 1]
         return (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
 
-    def shared(self, other: "Tile") -> np.ndarray:
+    def shared(self, other: Tile) -> np.ndarray:
         """The width and the height of their overlap, which are negative across a gap."""
         return np.minimum(self.bounds[1], other.bounds[1]) - np.maximum(self.bounds[0], other.bounds[0])
 
