@@ -34,7 +34,7 @@ def _house(random: np.random.Generator, place: Place, base: float) -> Iterator[B
         yield from _on_the_roof(random, main, random.poisson(2))
         for _ in range(random.poisson(0.9)):
             length, width = random.uniform(1.5, 4.5, 2)
-            annex = own.part(random.uniform(-1, 1), random.choice([-1, 1]), length, width, math.pi / 2)
+            annex = own.part(random.uniform(-1, 1), int(random.choice([-1, 1])), length, width, math.pi / 2)
             yield _wing(random, annex, base, random.uniform(2.2, max(height, 2.5)), roofs)
         for level in np.arange(2.8, height - 1, 2.8) if random.random() < 0.3 else ():
             balcony = own.part(0, 1, 0.7 * own.half_length, 1.3)

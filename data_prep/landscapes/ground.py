@@ -53,7 +53,7 @@ def _line(random: np.random.Generator, side: float, wobble: float) -> Profile:
 
 def _bank(random: np.random.Generator, side: float) -> Profile:
     """A dike, an embankment, a ditch or a canal."""
-    distance = _line(random, side, random.choice([0.0, 0.1, 0.5]))
+    distance = _line(random, side, float(random.choice([0.0, 0.1, 0.5])))
     height = random.choice([-1, 1]) * log_uniform(random, 0.4, 7)
     half_top = log_uniform(random, 0.3, 5) * max(abs(height), 1) ** 0.7
     run = abs(height) * (0.05 if height < 0 and random.random() < 0.25 else random.uniform(1, 3))

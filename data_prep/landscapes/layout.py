@@ -71,7 +71,7 @@ def _plots(random: np.random.Generator, place: Place, length: float) -> Iterator
     if 2 * place.half_length < length * random.uniform(0.8, 1.5):
         yield place
         return
-    share, street = random.uniform(0.35, 0.65), min(random.choice([0.0, 2.5, 5.0]), 0.15 * place.half_length)
+    share, street = random.uniform(0.35, 0.65), min(float(random.choice([0.0, 2.5, 5.0])), 0.15 * place.half_length)
     for u, part in ((share - 1, share), (share, 1 - share)):
         yield from _plots(random, place.part(u, 0, part * place.half_length - street, place.half_width), length)
 
@@ -90,7 +90,8 @@ class _Land:
         house = plot.part(draw(-0.15, 0.15), draw(-0.4, 0.4), max(length, 3), max(width, 2.6), draw(-0.1, 0.1))
         self._build(house)
         for _ in range(self.random.poisson(0.8)):
-            self._build(plot.part(draw(-0.8, 0.8), self.random.choice([-0.8, 0.8]), draw(1.5, 4), draw(1.2, 2.4)))
+            u, v = draw(-0.8, 0.8), float(self.random.choice([-0.8, 0.8]))
+            self._build(plot.part(u, v, draw(1.5, 4), draw(1.2, 2.4)))
         self._garden(plot, house, log_uniform(self.random, 0.3, 4))
 
     def works(self, plot: Place) -> None:

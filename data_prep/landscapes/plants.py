@@ -19,7 +19,7 @@ class Flora:
 
     @classmethod
     def random(cls, random: np.random.Generator) -> Self:
-        return cls(log_uniform(random, 6, 32), random.choice([0.0, 0.2, 0.9]), random.random())
+        return cls(log_uniform(random, 6, 32), float(random.choice([0.0, 0.2, 0.9])), random.random())
 
     def tree(self, random: np.random.Generator, x: float, y: float) -> Iterator[Body]:
         height = self.tree_height * random.uniform(0.45, 1.2)

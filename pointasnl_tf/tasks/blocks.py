@@ -14,7 +14,7 @@ from pointasnl_tf.ops.cells import cell_argmin, number_rows
 from pointasnl_tf.training import progress_bar
 
 MAX_POINTS = 3_000_000  # In a cloud that is labelled at once, or in a block with its margin.
-MAX_BLOCK_CELLS = 380_000  # With its margin. Each takes about 1 kB.
+MAX_BLOCK_CELLS = 350_000  # With its margin. Each takes about 1 kB.
 _SAMPLED_SQUARES = 48
 _GRID_SIDE = 255  # Its squares are numbered in 16 bits, which sort in linear time.
 _RUN = 2**18

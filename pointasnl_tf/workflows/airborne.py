@@ -1,6 +1,7 @@
 """The recipe of a model that classifies airborne surveys of any country and sensor."""
 
 import fnmatch
+import functools
 import logging
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pointasnl_tf.clouds.units import METER
 from pointasnl_tf.errors import InputError
 from pointasnl_tf.ops.cells import NETWORK_CELL
 from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
+from pointasnl_tf.tasks.pretrained import Pretrained, load_pretrained, new_network
 from pointasnl_tf.tasks.proportions import UsualProportions
 from pointasnl_tf.training.checksums import positions_checksum
 from pointasnl_tf.workflows.airborne_views import ANY_NOISE, RETURNS, Views, piece, read_survey
@@ -30,6 +32,7 @@ CLASSES = tasks.ClassTable(
 )
 _CELL_SIZE = 0.4
 _WIDTHS = (32, 64, 96, 128, 160)
+_FIRST_RATE, _PRETRAINED_RATE = 0.006, 0.003
 _EPOCH_CROPS = 1200
 _VALIDATION_POINTS = 400_000  # Of each survey.
 _SPACINGS = (0.08, 2.0)  # Of about 0.3 to 100 points a square metre.
@@ -45,6 +48,7 @@ def train_airborne(config: AirborneConfig) -> tasks.Task:
     for pattern in config.val_files:
         if not fnmatch.filter([path.name for path in paths], pattern):
             raise InputError(f"`val_files` has {pattern!r}, which matches no file of `data`.")
+    pretrained = None if config.pretrained is None else load_pretrained(config.pretrained)
     held = [path for path in paths if any(fnmatch.fnmatch(path.name, pattern) for pattern in config.val_files)]
     validation = [piece(read_survey(path), _VALIDATION_POINTS, np.random.default_rng(0)) for path in held]
     data = Views([path for path in paths if path not in held], config.landscapes, _CELL_SIZE, config.seed)
@@ -53,27 +57,29 @@ def train_airborne(config: AirborneConfig) -> tasks.Task:
     logger.info("Training on %d pieces of surveys and %d generated landscapes.", len(data.pieces), config.landscapes)
     with choose_strategy(config).scope():
         keras.utils.set_random_seed(config.seed)
-        task = with_precision(_new_task(), config)
+        task = with_precision(_new_task(pretrained), config)
     length = config.values("epochs", "max_minutes")
     training.train(task, data, config.log_dir, validation, epoch_samples=_EPOCH_CROPS, seed=config.seed, **length)
     best = tasks.load(config.log_dir)
     best.provenance.progress = {}
-    best.provenance.seen = [positions_checksum(clouds.read(path)) for path in paths]
+    seen_before = pretrained.task.provenance.seen if pretrained and pretrained.task else []
+    best.provenance.seen = sorted({*seen_before, *(positions_checksum(clouds.read(path)) for path in paths)})
     best.save(Path(config.log_dir) / "airborne.keras")
     for cloud in validation:
         logger.info("\n%s\n%s", Path(cloud.name).name, best.score([cloud]))
     return best
 
 
-def _new_task() -> tasks.SceneSegmenter:
+def _new_task(pretrained: Pretrained | None = None) -> tasks.SceneSegmenter:
     """It takes no intensity, whose meaning differs from one sensor to the next."""
     features = tuple(Feature(name, offset=1.0, optional=True) for name in RETURNS)
     encoding = Encoding(features, "center", NETWORK_CELL / _CELL_SIZE, terrain=True, wide_terrain=True)
+    make_network = functools.partial(models.PyramidSegmenter, widths=_WIDTHS, drop_rate=0.05)
     return tasks.SceneSegmenter(
-        models.PyramidSegmenter(len(CLASSES), encoding.channels, _WIDTHS, drop_rate=0.05),
+        new_network(CLASSES, encoding.channels, make_network, pretrained),
         CLASSES,
         GridCrops(_CELL_SIZE, num_points=8192, upright=True),
         encoding,
-        training.Recipe.named("quick", batch_size=4, learning_rate=0.006),
+        training.Recipe.named("quick", batch_size=4, learning_rate=_PRETRAINED_RATE if pretrained else _FIRST_RATE),
         provenance=tasks.Provenance(unit=METER, spacing=_CELL_SIZE, spacing_range=_SPACINGS, proportions=_LAND),
     )

@@ -174,6 +174,7 @@ class AirborneConfig(DeviceSettings):
     data: Sequence[str] = setting("Folders of classified airborne surveys, between commas.", is_required=True)
     val_files: Sequence[str] = setting("The names of the files that pick the best model, as in nl_*,lyon.laz.", ())
     landscapes: int = setting("Generated landscapes to train on as well.", 160, minimum=0)
+    pretrained: FilePath | None = setting("A model to go on from: airborne, a .keras file or a run's folder.")
     log_dir: FilePath = setting("The run's folder: models, logs and curves.", "log")
     epochs: int = setting("Epochs to train, of 300 steps each.", 56, flag="max_epoch", minimum=1)
     max_minutes: float | None = setting("A time budget, to which the schedule is fitted.")

@@ -97,7 +97,7 @@ class _Reader(Sequence):
             ids, rows = np.unique(labels, return_inverse=True)
             mapped = np.array([changes.get(id_, id_) for id_ in ids.tolist()])
             indices = classes.indices(mapped, with_sets=True)
-            for id_, count, index in zip(ids.tolist(), np.bincount(rows), indices, strict=True):
+            for id_, count, index in zip(ids.tolist(), np.bincount(rows).tolist(), indices, strict=True):
                 unscored[id_] += count if index < 0 else 0
             # An ignored id stays, so that a noise class is as hidden from the network as it is in prediction.
             is_noise = (mapped == classes.unlabeled_id) & (classes.indices(ids, with_sets=True) < 0)

@@ -4,6 +4,7 @@ import collections.abc
 import functools
 import os
 import re
+import types
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
@@ -100,5 +101,5 @@ def _choice(options: tuple[str, ...], text: str) -> str:
 
 
 def _first(annotation: Any) -> Any:
-    is_union = isinstance(annotation, typing.Union)
+    is_union = isinstance(annotation, types.UnionType)
     return typing.get_args(annotation)[0] if is_union else annotation

@@ -117,7 +117,7 @@ def _plan(
         if task.provenance.replayed_ids:
             from pointasnl_tf.workflows.replay import replayed_landscapes  # `data_prep` is slow to import.
 
-            task.replayed = replayed_landscapes(task.provenance.replayed_ids)
+            task.replayed = replayed_landscapes(task.provenance.replayed_ids, task.provenance.spacing or 0.0)
     layers.set_synchronized(task, config.sync_bn)
     options = source.fit_to_task(data, task)
     if "epochs" in options and not config.values("epochs", "max_minutes"):

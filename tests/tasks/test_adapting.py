@@ -60,6 +60,14 @@ def test_other_cells_or_features_train_as_from_any_other_model(ready_made, tmp_p
     assert (task.cropping.cell_size, task.recipe.name) == (0.2, "quick")
 
 
+def test_a_sparse_survey_is_rehearsed_with_landscapes_as_sparse(ready_made, tmp_path):
+    sparse = landscape(3, "village", density=0.5, side=200)
+    path = write_las(tmp_path / "a.las", sparse.xyz, 6, classification=sparse.labels)
+    replayed = pa.tasks.plan_training(path, pretrained=ready_made).task.replayed
+    densities = [len(cloud) / np.ptp(cloud.xyz[:, :2], axis=0).prod() for cloud in replayed]
+    assert len(replayed) > 1 and max(densities) < 2
+
+
 @pytest.mark.slow
 def test_a_run_learns_a_new_class_and_keeps_the_others(ready_made, tmp_path):
     """Its patches hold no building, and all else is unclassified."""
