@@ -6,7 +6,7 @@ BENCHMARKS ?= geometry networks precision pipeline default_network labeling file
 OPEN3D_PYTHON ?= build/open3d/bin/python
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: demo test test-all lint notebooks bench wheel check-arm check-readers sanitize cuda cuda-check
+.PHONY: demo test test-all lint docs notebooks bench wheel check-arm check-readers sanitize cuda cuda-check
 
 demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
@@ -24,6 +24,9 @@ lint: .venv/with-test
 	rm -rf build/typed && mkdir -p build/typed/pointasnl_tf
 	ln -s $(addprefix ../../../,$(wildcard pointasnl_tf/*) data_prep experiments) build/typed/pointasnl_tf/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p pointasnl_tf
+
+docs: .venv/with-docs
+	$(BIN)/mkdocs build
 
 # They run in build/notebooks, which keeps their outputs and an executed copy of each.
 notebooks: .venv/with-notebooks

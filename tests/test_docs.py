@@ -12,7 +12,7 @@ from pointasnl_tf.experiments.commands import COMMANDS
 from pointasnl_tf.experiments.flags import Flags
 
 ROOT = Path(__file__).parents[1]
-TEXTS = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+TEXTS = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 HELP_EXAMPLES = [f"pointasnl {name} {line}" for name, command in COMMANDS.items() for line in command.examples]
 EXAMPLES = "\n".join([*TEXTS.values(), *HELP_EXAMPLES])
 # A line with the placeholder NAME stands for many.
@@ -34,7 +34,7 @@ def test_every_name_below_pa_exists():
         functools.reduce(getattr, name.split("."), pa)
 
 
-@pytest.mark.parametrize("page", TEXTS, ids=lambda path: path.name)
+@pytest.mark.parametrize("page", TEXTS, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_to_a_file_and_a_heading(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", TEXTS[page]):
         target = (page.parent / file).resolve() if file else page
