@@ -28,7 +28,14 @@ BUILDERS: dict[str, type[Builder]] = {
 def make_builder(
     name: str, source: str | os.PathLike, prepared_dir: str | os.PathLike | None = None, **settings: Any
 ) -> Builder:
-    """The tensorflow-datasets builder of a data set whose download lies in `source`."""
+    """The tensorflow-datasets builder of a benchmark set.
+
+    Args:
+        name: As for `load`.
+        source: The download's folder, which is only read.
+        prepared_dir: Where the prepared data is kept. By default, the user's cache.
+        **settings: Those of the set's builder.
+    """
     if name not in BUILDERS:
         raise InputError(f"There is no data set {name!r}. There are: {', '.join(BUILDERS)}.")
     return BUILDERS[name](source, prepared_dir, **settings)
@@ -41,5 +48,19 @@ def load(
     prepared_dir: str | os.PathLike | None = None,
     **settings: Any,
 ) -> Prepared:
-    """One split of a data set, as the sequence that a task takes. The first call prepares it."""
+    """One split of a benchmark set, as the sequence that a task takes. The first call prepares it.
+
+    Args:
+        name: "modelnet10", "modelnet40", "shapenet_part", "s3dis", "scannet" or "semantic_kitti".
+        source: The download's folder, which is only read.
+        split: "train", or another split of that set.
+        prepared_dir: Where the prepared data is kept. By default, the user's cache.
+        **settings: Those of the set's builder.
+
+    Example:
+        ```python
+        test = pa.data_prep.load("modelnet40", "modelnet40_normal_resampled", split="test")
+        shape, class_id = test[0]
+        ```
+    """
     return make_builder(name, source, prepared_dir, **settings).load(split)

@@ -25,7 +25,11 @@ Draw = Callable[[float, float], float]
 
 
 def furnished_room(seed: int) -> clouds.PointCloud:
-    """A labelled scan of a room without a ceiling, in metres. Each seed gives another."""
+    """A labelled scan of a room without a ceiling, in metres. `CLASSES` names its labels.
+
+    Args:
+        seed: Each gives another room.
+    """
     random = np.random.default_rng(seed)
     draw = random.uniform
     size, height = draw([5.0, 4.5], [7.0, 6.0]), draw(2.2, 2.6)
@@ -40,7 +44,11 @@ def furnished_room(seed: int) -> clouds.PointCloud:
 
 
 def piece_of_furniture(seed: int) -> tuple[clouds.PointCloud, int]:
-    """A scan of one piece, turned any way about z, and its id in `FURNITURE`. The classes take turns."""
+    """A scan of one piece, turned any way about z, and its id in `FURNITURE`. The classes take turns.
+
+    Args:
+        seed: Each gives another piece.
+    """
     random, number = np.random.default_rng(seed), seed % len(FURNITURE)
     ((name, corners),) = (_table, _chair, _sofa, _bed, _bookcase, _lamp)[number](random.uniform)
     scan = _scan([(name, _turn(corners, random.uniform(0, 2 * np.pi)))], random)

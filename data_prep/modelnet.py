@@ -26,7 +26,7 @@ class _ModelNet(Builder):
     """Examples are (PointCloud, class id), with y up, and with normals if the source has them.
 
     Args:
-        num_points: Keeps a shape's first rows, as the release does, or samples as many from a mesh. None keeps all
+        num_points: Keeps a shape's first rows, as the original code does, or samples as many from a mesh. None keeps all
             rows, or samples 10,000.
     """
 

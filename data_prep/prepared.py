@@ -9,7 +9,14 @@ from pointasnl_tf.tasks import ClassTable
 
 
 class Prepared(Sequence):
-    """A list of named examples, each read when it is asked for. Slicing, `select` and `+` read nothing."""
+    """A list of named examples, each read when it is asked for. Slicing, `select` and `+` read nothing.
+
+    Args:
+        names: The name of each example.
+        readers: For each, a function that gives it.
+        classes: Those of the data set.
+        up: The axis that points up.
+    """
 
     def __init__(
         self,

@@ -36,9 +36,10 @@ def landscape(
     producers would disagree: within 0.25 m of the ground, and on a floor that is seen through glass.
 
     Args:
-        kind: One of village, city, industry, country and mountain. Like the others, it is random by default.
+        seed: Decides all that the other arguments leave open.
+        kind: "village", "city", "industry", "country" or "mountain".
         density: Pulses to a square metre.
-        side: Of the square, in metres.
+        side: The side of the square, in metres.
     """
     random = np.random.default_rng(seed)
     kind = kind or str(random.choice(list(KINDS), p=[row[0] for row in KINDS.values()]))

@@ -15,7 +15,9 @@ from pathlib import Path
 def atomic_path(path: str | os.PathLike[str], durable: bool = True) -> Iterator[Path]:
     """Yields a hidden path beside `path`, with its suffix. The file or folder made there becomes `path` on success.
 
-    `durable` puts a file on the disk before it replaces the old one, so that it also outlives a power cut.
+    Args:
+        path: Where the result belongs.
+        durable: Whether a file is put on the disk before it replaces the old one, so that it outlives a power cut.
     """
     path = Path(path)
     temporary = _hidden_sibling(path)

@@ -19,18 +19,29 @@ _COLOR_SAMPLE = 100_000
 
 
 class PointCloud:
-    """Positions, and any number of values for each.
+    """The positions of N points, and any number of fields with a value for each.
+
+    `cloud["Intensity"]` is short for `cloud.fields["intensity"]`.
+
+    Args:
+        xyz: (N, 3) positions, which are kept as float64 in the file's own coordinates.
+        fields: (N,) arrays by name. Colour is `red`, `green`, `blue` and normals are `nx`, `ny`, `nz`, however they
+            were spelled.
+        faces: (F, 3) rows of `xyz` if this is a mesh.
+        label_field: The field that holds the labels. By default it is found by its name.
+        path: The file that it was read from.
+        unit: The unit of `xyz`, if the file or the user stated one.
+        source: What else the file held, for the writer of the same format.
+        up: The axis of a scene that points up, such as "y" or "-y". None is taken for z.
 
     Attributes:
-        xyz: float64 (N, 3), in the file's own coordinates.
-        positions: Gives some rows of `xyz` without making the whole array, which a large LAS file has no need of.
-        fields: (N,) arrays by name. Colour is `red`, `green`, `blue` and normals are `nx`, `ny`, `nz`, however they
-            were spelled; `cloud["Intensity"]` is short for `cloud.fields["intensity"]`.
-        faces: (F, 3) rows of `xyz` if this is a mesh, or None.
-        path: the file that it was read from, or None.
-        unit: the unit of `xyz` if the file or the user stated one, or None.
-        up: the axis of a scene that points up, such as "y" or "-y", if the user stated one. None is taken for z.
-        source: what else the file held, for the writer of the same format.
+        positions: Gives some rows of `xyz` without making the whole array, which saves memory for a large LAS file.
+
+    Example:
+        ```python
+        cloud = pa.clouds.PointCloud(np.random.rand(100, 3), {"label": np.arange(100) % 2})
+        first_class = cloud.select(cloud.labels == 0)
+        ```
     """
 
     def __init__(

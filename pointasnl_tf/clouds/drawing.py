@@ -33,14 +33,22 @@ def draw(
     azimuth: float = -30.0,
     max_points: int = 200_000,
 ) -> Axes:
-    """Draws a cloud onto ordinary 2-D axes, by default those of a new figure.
+    """Draws a cloud on Matplotlib's 2-D axes, and returns them.
 
     Args:
-        by: "label", "prediction", "error" (where the two differ), "color", "x", "y", "z", or the name of a field.
-        predictions: one class id a point; by default the cloud's field `prediction`.
-        ignore_labels: ids that are drawn grey, and never as errors.
-        up: the axis that points up. `elevation` and `azimuth` place the camera, in degrees.
-        max_points: a larger cloud is thinned to this many.
+        cloud: What to draw.
+        by: What sets the colours: "label", "prediction", "error" (where those two differ), "color", "x", "y", "z", or
+            the name of a field.
+        predictions: One class id for each point. By default, the cloud's field `prediction`.
+        class_names: {id: name}, for the legend.
+        ignore_labels: Ids that are drawn grey, and never as errors.
+        ax: The axes. By default, those of a new figure.
+        title: The axes' title.
+        legend: Whether to explain the colours.
+        up: The axis that points up.
+        elevation: The camera's angle above the horizon, in degrees.
+        azimuth: Its angle about the upward axis.
+        max_points: A larger cloud is thinned to this many.
     """
     if ax is None:
         from matplotlib import pyplot  # Slow to import, and picks a backend.

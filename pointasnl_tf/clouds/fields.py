@@ -62,7 +62,11 @@ def _standard_name(name: str) -> str:
 
 
 def expand_names(names: Iterable[str]) -> tuple[str, ...]:
-    """Canonical names, with `color`, `rgb` and `normal` each standing for their three fields."""
+    """The names under which a `PointCloud` keeps these fields.
+
+    Args:
+        names: Fields in any spelling. `color`, `rgb` and `normal` each stand for three.
+    """
     return tuple(part for name in map(canonical_name, names) for part in _TRIPLES.get(name, (name,)))
 
 

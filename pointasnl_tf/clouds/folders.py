@@ -32,10 +32,14 @@ _NOTES = (
 
 
 def find_files(path: str | os.PathLike[str], label_suffix: str | None = None) -> list[Path]:
-    """`path` itself if it is a file, or else every cloud at any depth below it, in order of name.
+    """Lists the clouds at any depth below a folder, in order of name.
 
     A file counts once, however many links lead to it. Hidden files, companion files of labels and notes such as
     README.txt are passed over. A warning names whatever else is left out.
+
+    Args:
+        path: A folder, or one file.
+        label_suffix: How the names of companion files of labels end.
     """
     path = Path(path)
     if path.is_file():
@@ -90,8 +94,8 @@ class Files(Sequence[PointCloud]):
     """Clouds that are read each time they are asked for, so that together they may exceed memory.
 
     Attributes:
-        paths: their files.
-        options: for `read`.
+        paths: The files.
+        options: Keyword arguments for `read`.
     """
 
     paths: Sequence[Path]

@@ -8,6 +8,11 @@ from pointasnl_tf.errors import InputError
 
 
 def surface_area(mesh: PointCloud) -> float:
+    """The summed area of a mesh's faces.
+
+    Args:
+        mesh: A cloud with `faces`.
+    """
     return float(_normals_and_areas(mesh)[2].sum())
 
 
@@ -16,6 +21,11 @@ def sample_surface(mesh: PointCloud, num_points: int, seed: int = 0) -> PointClo
 
     Each has its face's normal. Colours and other measurements are interpolated between the face's corners; labels and
     other whole numbers come from the corner that weighs most.
+
+    Args:
+        mesh: A cloud with `faces`.
+        num_points: How many to draw.
+        seed: Decides which.
     """
     faces, normals, areas = _normals_and_areas(mesh)
     if not areas.any():

@@ -16,7 +16,14 @@ _PALETTE = np.frombuffer(
 
 
 def class_colors(ids: ArrayLike) -> np.ndarray:
-    """uint8 (..., 3). Colours come round again every 31 ids, each time in one of three shades."""
+    """The colours that classes are drawn in. They repeat every 31 ids, each time in one of three shades.
+
+    Args:
+        ids: Class ids, of any shape.
+
+    Returns:
+        uint8 (..., 3)
+    """
     lap, place = np.divmod(np.asarray(ids, np.int64), len(_PALETTE))
     shades = np.stack([_PALETTE, _PALETTE // 5 * 3, _PALETTE // 2 + 127])
     return shades[lap % 3, place]

@@ -26,14 +26,21 @@ def read(
     unit: str | None = None,
     up: str | None = None,
 ) -> PointCloud:
-    """Reads LAS, LAZ, E57, PLY, PCD, OFF, OBJ, STL, delimited text, npy, npz, HDF5 or KITTI's bin, as the suffix says.
+    """Reads LAS, LAZ, E57, PLY, PCD, OFF, OBJ, STL, delimited text, npy, npz, HDF5 or KITTI's bin.
 
     Args:
-        label_field: the field that holds the labels. By default it is found by its name.
-        columns: names for the columns of a file that does not name them, such as ("x", "y", "z", "_", "label").
-        label_suffix: how the name of a companion file of labels ends, such as "_sem_label.npy".
+        path: The file. Its suffix gives the format.
+        label_field: The field that holds the labels. By default it is found by its name.
+        columns: Names for the columns of a file that does not name them, such as ("x", "y", "z", "_", "label").
+        label_suffix: How the name of a companion file of labels ends, such as "_sem_label.npy".
         unit: "m", "cm", "mm", "km", "in", "ft", "us-ft" or "deg", in place of what the file states.
-        up: the axis of a scene that points up, such as "y" or "-y". The coordinates stay as they are.
+        up: The axis of a scene that points up, such as "y" or "-y". The coordinates stay as they are.
+
+    Example:
+        ```python
+        cloud = pa.clouds.read("new.laz")
+        print(cloud.xyz.shape, list(cloud.fields))
+        ```
     """
     clouds = read_all(path, label_field, columns, label_suffix, unit, up)
     if len(clouds) > 1:
@@ -49,7 +56,16 @@ def read_all(
     unit: str | None = None,
     up: str | None = None,
 ) -> list[PointCloud]:
-    """Like `read`, but also takes npy, npz and HDF5 files that hold a (clouds, points, columns) stack."""
+    """Like `read`, but also takes npy, npz and HDF5 files that hold a (clouds, points, columns) stack.
+
+    Args:
+        path: The file.
+        label_field: As for `read`.
+        columns: As for `read`.
+        label_suffix: As for `read`.
+        unit: As for `read`.
+        up: As for `read`.
+    """
     path = Path(path)
     stated_unit = Unit.named(unit) if unit else None
     with naming_file(path):
@@ -67,7 +83,12 @@ def read_all(
 def as_cloud(
     cloud: PointCloud | np.ndarray | str | os.PathLike[str], columns: Sequence[str] | None = None
 ) -> PointCloud:
-    """A cloud from a path, or from an (N, 3 or more) array, whose `columns` are named as those of a text file are."""
+    """Makes a `PointCloud` of whatever a task takes as one.
+
+    Args:
+        cloud: A `PointCloud`, a file's path, or an (N, 3 or more) array.
+        columns: Names for the array's columns, as for `read`.
+    """
     if isinstance(cloud, PointCloud):
         return cloud
     if isinstance(cloud, str | os.PathLike):

@@ -25,16 +25,24 @@ def write(
     confidence: np.ndarray | None = None,
     color_by_class: bool = False,
 ) -> None:
-    """Writes LAS, LAZ, PLY, PCD, delimited text or npy, as the suffix says, and never over the cloud's own file.
+    """Writes LAS, LAZ, PLY, PCD, delimited text or npy, and never over the cloud's own file.
 
-    Every field is kept, and in the format that the cloud came from so is everything else that the file held.
+    Every field is kept. In the format that the cloud came from, so is everything else that the file held.
 
     Args:
+        path: The new file. Its suffix gives the format.
+        cloud: What to write.
         predictions: (N,) class ids, for the new field `prediction`. In LAS they go into `classification`, whose
             earlier values move to `original_classification`; withheld points keep their class.
         confidence: (N,) values for the new field `confidence`. A new field whose name is taken gets a number.
-        color_by_class: colours the points by `predictions`, or else by their labels. Earlier colours move to
+        color_by_class: Whether to colour the points by `predictions`, or else by their labels. Earlier colours move to
             `original_red`, `original_green` and `original_blue`.
+
+    Example:
+        ```python
+        cloud = pa.clouds.read("new.laz")
+        pa.clouds.write("high.ply", cloud.select(cloud.xyz[:, 2] > cloud.xyz[:, 2].mean()))
+        ```
     """
     with staged_write(Path(path), cloud, predictions, confidence, color_by_class):
         pass

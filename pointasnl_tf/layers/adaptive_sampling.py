@@ -21,6 +21,9 @@ class AdaptiveSampling(Block):
         weights = softmax over the neighbours of mlp(attended)
         center = sum(weights[0] * X),  center_features = sum(weights[1:] * G)
 
+    Args:
+        l2: The weight of sum(kernel²) / 2 in the losses.
+
     Call arguments:
         points: (batch, points, 3)
         features: (batch, points, channels)

@@ -38,6 +38,7 @@ class CellLevel(Block):
         units: Output channels.
         blocks: The order of the residual branches, as in "mppm".
         drop_rate: The share of training steps that skip a branch.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         features: (points, channels), for all clouds of a batch in one list.

@@ -48,9 +48,10 @@ class DecoderLevel(_Upsampling):
         output = mlp([project(flatten(Y.T @ weight_net(offsets))), features])
 
     Args:
-        widths: That of `project`, and then those of the mlp, at least one.
-        use_nonlocal: Adds to `project` a nonlocal cell in which the fine points attend to the coarse ones.
+        widths: The channels of `project`, and then those of the mlp's units, of which there is at least one.
+        use_nonlocal: Whether `project` also gets a nonlocal cell in which the fine points attend to the coarse ones.
         num_neighbors: Nearest fine points in each neighbourhood.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         coarse_points: (batch, coarse points, 3)
@@ -108,11 +109,12 @@ class DecoderLevel(_Upsampling):
 class FeaturePropagation(_Upsampling):
     """PointNet++'s decoder level: output = mlp([interpolated coarse features, features]).
 
-    Args:
-        widths: Of the mlp.
-        use_nonlocal: Adds to its first unit a nonlocal cell in which the fine points attend to the coarse ones.
+    It is called like `DecoderLevel`, and gives the same shape.
 
-    Call arguments and result: as for `DecoderLevel`.
+    Args:
+        widths: The channels of the mlp's units.
+        use_nonlocal: Whether its first unit also gets a nonlocal cell in which fine points attend to coarse ones.
+        l2: The weight of sum(kernel²) / 2 in the losses.
     """
 
     def build(

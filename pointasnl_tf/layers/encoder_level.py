@@ -27,15 +27,16 @@ class EncoderLevel(Block):
         output = aggregate(nonlocal_cell + skip(max over neighbours of [offsets, positions, features]) + local_cell)
 
     Args:
-        widths: Of the local cell. The last is the output's.
-        num_centers: How many centers to sample, or
-        stride: one center for this many points, and at least one. With neither, the level keeps its points.
+        widths: The channels of the local cell's units. The last is the output's.
+        num_centers: How many centers to sample.
+        stride: In place of `num_centers`, one center for this many points. With neither, the level keeps its points.
         num_neighbors: Nearest points in each center's neighbourhood.
         num_shift_neighbors: How many of those a center is shifted towards. 0 leaves the samples where they are.
         use_nonlocal: Whether the level has a nonlocal cell.
         local_cell: "point_conv", "point_net", "edge_conv", or "none", which also drops the skip.
         shift: "learned" (`AdaptiveSampling`) or a plain "average".
         sampling: "farthest" or "random". Random samples change with each training step, and are fixed otherwise.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         points: (batch, points, 3)
@@ -44,6 +45,12 @@ class EncoderLevel(Block):
 
     Returns:
         centers (batch, centers, 3) and their features (batch, centers, widths[-1])
+
+    Example:
+        ```python
+        points = np.random.rand(2, 256, 3).astype("float32")
+        centers, features = pa.layers.EncoderLevel((16, 32), stride=4, num_shift_neighbors=8)(points, points)
+        ```
     """
 
     def __init__(

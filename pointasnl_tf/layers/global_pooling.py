@@ -14,6 +14,10 @@ from pointasnl_tf.ops.grouping import cloud_max
 class GlobalPooling(Block):
     """PointNet's summary of a cloud: output = max over points of mlp([points, features]).
 
+    Args:
+        widths: The channels of the mlp's units.
+        l2: The weight of sum(kernel²) / 2 in the losses.
+
     Call arguments:
         points: (batch, points, 3)
         features: (batch, points, channels)

@@ -24,9 +24,12 @@ class LAEConv(Block):
 
     Args:
         units: The width of W's result and of the output.
-        radius: Of the ball that is searched.
+        radius: That of the ball that is searched.
         search: "directional" (`ops.directional_neighbors`), "knn" or "ball". Each finds 16 * per_bin neighbours.
-        per_bin, up_axis: Of the directional search.
+        per_bin: Neighbours in each of the 16 directions.
+        up_axis: The axis that divides the upper directions from the lower ones.
+        slope: That of the leaky ReLU below zero.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         points: (batch, points, 3)

@@ -28,7 +28,11 @@ class _MaxCell(Block):
 class PointNetCell(_MaxCell):
     """PointNet++'s local cell: output = max over neighbours of mlp([offset, neighbour's features]).
 
-    Call arguments and result: as for `PointConv`.
+    It is called like `PointConv`, and gives the same shape.
+
+    Args:
+        widths: The channels of the mlp's units.
+        l2: The weight of sum(kernel²) / 2 in the losses.
     """
 
     def build(self, points_shape: Shape, features_shape: Any, centers_shape: Shape, neighbors_shape: Shape) -> None:
@@ -48,6 +52,10 @@ class PointNetCell(_MaxCell):
 @serializable
 class EdgeConv(_MaxCell):
     """DGCNN's local cell: output = max over neighbours of mlp([neighbour's features - center's, center's]).
+
+    Args:
+        widths: The channels of the mlp's units.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         features: (batch, points, channels)

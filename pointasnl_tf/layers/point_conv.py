@@ -14,7 +14,7 @@ WEIGHT_CHANNELS = 32
 
 
 def point_conv_fans(channels: int, units: int) -> int:
-    """The release stores this kernel as a (1, channels) convolution, whose fans both count the channels."""
+    """The original code stores this kernel as a (1, channels) convolution, whose fans both count the channels."""
     return channels * (WEIGHT_CHANNELS + units)
 
 
@@ -26,7 +26,8 @@ class PointConv(Block):
         output = project(flatten(Y.T @ weight_net(offsets)))
 
     Args:
-        widths: Those of the mlp, at least one, and then the output's.
+        widths: The channels of the mlp's units, of which there is at least one, and then the output's.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         points: (batch, points, 3)

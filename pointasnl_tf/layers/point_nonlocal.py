@@ -17,6 +17,10 @@ class PointNonLocal(Block):
 
         output = project(softmax(query(center_features) @ key(features).T / sqrt(width)) @ value(features))
 
+    Args:
+        units: Output channels.
+        l2: The weight of sum(kernel²) / 2 in the losses.
+
     Call arguments:
         center_features: (batch, centers, channels)
         features: (batch, points, channels)

@@ -8,12 +8,13 @@ _BANDWIDTH = 0.03
 
 
 def repulsion_loss(centers: tf.Tensor, radius: float = 0.07) -> tf.Tensor:
-    """The release's repulsion term: the mean of radius - d * exp(-d² / 0.03²).
+    """The original code's repulsion term: the mean of radius - d * exp(-d² / 0.03²).
 
     d runs over each center's distances to the 2nd to 5th nearest of the 20 that `ball_query` lists, repeats included.
 
     Args:
         centers: (batch, centers, 3)
+        radius: That of the ball query.
     """
     ball = ops.ball_query(centers, centers, radius, 20)
     closeness = -_squared_distances(tf.stop_gradient(centers), ball)
@@ -23,7 +24,11 @@ def repulsion_loss(centers: tf.Tensor, radius: float = 0.07) -> tf.Tensor:
 
 
 def paper_repulsion_loss(centers: tf.Tensor) -> tf.Tensor:
-    """The paper's repulsion term (eq. 9): exp(-d² / 0.03²) summed over a center's 4 nearest others, per center."""
+    """The paper's repulsion term (eq. 9): exp(-d² / 0.03²) summed over a center's 4 nearest others, per center.
+
+    Args:
+        centers: (batch, centers, 3)
+    """
     terms = tf.exp(-ops.knn(centers, centers, 5)[0][:, :, 1:] / _BANDWIDTH**2)
     return 4 * _mean(terms)
 

@@ -20,6 +20,7 @@ class SpatialAttention(Block):
 
     Args:
         reduction: How many times narrower the queries and keys are than the features.
+        l2: The weight of sum(kernel²) / 2 in the losses.
 
     Call arguments:
         features: (batch, points, channels)

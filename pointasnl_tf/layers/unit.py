@@ -167,19 +167,34 @@ class Unit(Layer):
 
 
 def set_momentum(model: keras.layers.Layer, momentum: float) -> None:
-    """Sets the momentum of every unit's moving statistics. It takes effect at once, also inside `fit`."""
+    """Sets the momentum of batch normalisation. It takes effect at once, also inside `fit`.
+
+    Args:
+        model: A layer or a model that holds `Unit`s.
+        momentum: The share of the moving statistics that a step keeps.
+    """
     for unit in normalizing_units(model):
         unit.momentum.assign(momentum)
 
 
 def set_synchronized(model: keras.layers.Layer, synchronized: bool) -> None:
-    """Makes every unit normalise by the statistics of all replicas together. Call it before training is traced."""
+    """Sets whether batch normalisation pools the statistics of all replicas. Call it before training is traced.
+
+    Args:
+        model: A layer or a model that holds `Unit`s.
+        synchronized: False leaves each replica to its own share of the batch.
+    """
     for unit in normalizing_units(model):
         unit.synchronized = synchronized
 
 
 def set_precision(model: keras.layers.Layer, precision: Precision) -> None:
-    """Gives a model that exists already Keras's policy "mixed_bfloat16", or "float32". Call it before it is traced."""
+    """Sets the precision of matrix products in a model that exists already. Call it before the model is traced.
+
+    Args:
+        model: A layer or a model that holds our layers.
+        precision: "float32", or "bfloat16" for Keras's policy "mixed_bfloat16".
+    """
     policy = "mixed_bfloat16" if require_choice("precision", precision, PRECISIONS) == "bfloat16" else "float32"
     for layer in [model, *sublayers(model, recursive=True)]:
         if isinstance(layer, Layer):

@@ -13,11 +13,23 @@ from pointasnl_tf.models.pointasnl import PointASNL
 
 @serializable
 class PointASNLClassifier(PointASNL):
-    """The release's `pointasnl_cls`: (batch, points, 3 + feature_channels) to (batch, num_classes) logits.
+    """The original code's `pointasnl_cls`: (batch, points, 3 + feature_channels) to (batch, num_classes) logits.
 
     Args:
-        adaptive_sampling, local_cell, use_nonlocal, sampling: See `PointASNL`.
-        l2: The weight of sum(kernel²) / 2 in `losses`.
+        num_classes: Logits for each shape.
+        feature_channels: Input channels after the position.
+        adaptive_sampling: True shifts the first two levels' samples by learned weights, "average" to the mean of their
+            nearest neighbours, and False not at all.
+        dropout_rate: That of the head.
+        l2: The weight of sum(kernel²) / 2 in the losses.
+        local_cell: "point_conv", "point_net" (PointNet++), "edge_conv" (DGCNN) or "none".
+        use_nonlocal: Whether the levels have nonlocal cells.
+        sampling: How the samples are picked before the shift: "farthest" or "random".
+
+    Example:
+        ```python
+        logits = pa.models.PointASNLClassifier(num_classes=4, feature_channels=0)(np.random.rand(2, 1024, 3))
+        ```
     """
 
     def __init__(

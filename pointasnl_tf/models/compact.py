@@ -18,12 +18,17 @@ class CompactPointASNLSegmenter(DeepPointASNLSegmenter):
     - `LocalShape` joins the input's features.
     - Each point's own features pass through two units and are added to the stem's output. The stem describes a
       neighbourhood, from which a sharp rule, such as a class that ends at some height, is slow to learn.
-    - With `feature_waves`, the head also takes the sine and cosine of 4, 10 and 25 times each feature, which sharpens
-      such rules further. The encoder does not: it would learn to recognise the training scenes by them.
+    - The head also takes Fourier features, which sharpen such rules further. The encoder does not: it would learn to
+      recognise the training scenes by them.
 
     It maps (batch, points, 3 + feature_channels + num_categories) to (batch, points, num_classes) logits, and suits
-    points that lie about 0.04 apart, with features that vary by about 1. See `Segmenter` for the other arguments.
-    Dropout, L2, repulsion and the nonlocal cells are off by default.
+    points that lie about 0.04 apart, with features that vary by about 1.
+
+    Args:
+        num_classes: Logits for each point.
+        feature_channels: Input channels after the position.
+        feature_waves: Whether the head takes the sine and cosine of 4, 10 and 25 times each feature.
+        **kwargs: Those of `Segmenter`. Dropout, L2, repulsion and the nonlocal cells are off by default.
     """
 
     encoder_widths = ((32, 32, 64), (32, 32, 128), (64, 32, 128), (64, 32, 256))

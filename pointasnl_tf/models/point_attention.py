@@ -49,12 +49,19 @@ class PointAttentionSegmenter(_AttentiveSegmenter):
     gives no sizes: the defaults of `widths`, `radii`, `stride` and `attention_reduction` are ours.
 
     Args:
-        widths: Of the seven layers.
-        radii: Of the four levels, finest first, in the units of the positions.
+        num_classes: Logits for each point.
+        feature_channels: Input channels after the position.
+        widths: The channels of the seven layers.
+        radii: Those of the four levels, finest first, in the units of the positions.
         stride: Points of one level for each of the next.
-        search, per_bin, up_axis: As for `LAEConv`.
+        search: As for `LAEConv`.
+        per_bin: As for `LAEConv`.
+        up_axis: As for `LAEConv`.
         attention_after: The layers, from 1 to 7, that a `SpatialAttention` follows.
+        attention_reduction: Its `reduction`.
         num_categories: Trailing input channels, a shape's one-hot category, that join only at the dense layer.
+        dropout_rate: That before the dense layer.
+        l2: The weight of sum(kernel²) / 2 in the losses.
     """
 
     def __init__(
@@ -127,8 +134,13 @@ class PointNet2Segmenter(_AttentiveSegmenter):
     It maps (batch, points, 3 + feature_channels) to (batch, points, num_classes) logits.
 
     Args:
-        radii: Of the four levels' balls, in the units of the positions.
+        num_classes: Logits for each point.
+        feature_channels: Input channels after the position.
+        radii: Those of the four levels' balls, in the units of the positions.
         attention_after: The layers, from 1 to 8, that a `SpatialAttention` follows.
+        attention_reduction: Its `reduction`.
+        dropout_rate: That before the last layer.
+        l2: The weight of sum(kernel²) / 2 in the losses.
     """
 
     def __init__(

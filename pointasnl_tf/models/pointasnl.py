@@ -13,15 +13,7 @@ Level = tuple[tf.Tensor, tf.Tensor]  # Positions and features.
 
 
 class PointASNL(Network):
-    """A network whose `encoder` is a list of `EncoderLevel`s. Each takes these arguments:
-
-    Args:
-        adaptive_sampling: True shifts the first two levels' samples by learned weights, "average" to the mean of their
-            nearest neighbours, and False not at all.
-        local_cell: "point_conv", "point_net" (PointNet++), "edge_conv" (DGCNN) or "none".
-        use_nonlocal: Whether the levels have nonlocal cells.
-        sampling: "farthest" or "random" first samples.
-    """
+    """A network whose `encoder` is a list of `EncoderLevel`s. `PointASNLClassifier` describes their variants."""
 
     encoder: list[EncoderLevel]
 

@@ -40,6 +40,8 @@ class PyramidSegmenter(Network):
     about 0.04 apart, with features that vary by about 1. The levels' sizes depend on the data, so XLA cannot run it.
 
     Args:
+        num_classes: Logits for each point.
+        feature_channels: Input channels after the position.
         widths: The channels of each level.
         blocks: Each level's residual branches, as `CellLevel` takes them.
         strides: How many times wider each level's cells are than those before.

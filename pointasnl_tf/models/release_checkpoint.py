@@ -21,7 +21,7 @@ Part = tuple[keras.Variable, int | EllipsisType]  # One row of a variable, or al
 
 
 def load_release_checkpoint(path: str | os.PathLike[str], feature_channels: int | None = None) -> Network:
-    """Builds the network that a checkpoint of the release holds, with its weights.
+    """Builds the network that a checkpoint of the original code holds, with its weights.
 
     Args:
         path: The checkpoint's prefix, such as "log/best_model.ckpt", one of its files, or its folder.
@@ -42,7 +42,7 @@ def load_release_checkpoint(path: str | os.PathLike[str], feature_channels: int 
 def network_from_release(
     values: Mapping[str, np.ndarray], feature_channels: int | None = None, **kwargs: object
 ) -> Network:
-    """Builds the network that has these variables of the release. `kwargs` go to its constructor."""
+    """Builds the network that has these variables of the original code. `kwargs` go to its constructor."""
     network = _infer_network(values, feature_channels, kwargs)
     variables = release_variables(network)
     for problem, names in (("lacks", variables.keys() - values), ("has the unknown", values.keys() - variables)):
@@ -61,7 +61,7 @@ def network_from_release(
 
 
 def release_variables(network: Network) -> dict[str, list[Part]]:
-    """For each variable of the release, the parts of ours that hold its values, flattened and in order."""
+    """For each variable of the original code, the parts of ours that hold its values, flattened and in order."""
     variables: dict[str, list[Part]] = {}
     for scope, unit in _release_units(network).items():
         variables[f"{scope}/weights"] = [(unit.kernel, ...)]
@@ -101,14 +101,14 @@ def _infer_network(values: Mapping[str, np.ndarray], feature_channels: int | Non
     ]
     found = [kind for kind in kinds if {f"{kind[1]}/skip/weights", f"{kind[2]}/weights"} <= values.keys()]
     if not found:
-        raise InputError("it holds none of the release's three networks")
+        raise InputError("it holds none of the original code's three networks")
     cls, first, last = found[0]
     channels = values[f"{first}/skip/weights"].shape[-2] - 6
     query = values.get("layer1/layer1/conv_query/weights")
     shifts = any(name.endswith("conv_kv_ds/weights") for name in values)
     first_shifts = "layer1/layer1/layer1/conv_kv_ds/weights" in values
     if cls is PointASNLClassifier and (shifts != first_shifts or query is None or query.shape[-2] != 3 + channels):
-        raise InputError("it was trained at exactly 512 points, where the release builds another first level")
+        raise InputError("it was trained at exactly 512 points, where the original code builds another first level")
     if feature_channels is not None and (feature_channels or 3) != channels:
         raise InputError(f"its network takes {channels} feature channels, not {feature_channels}")
     return cls(

@@ -18,17 +18,24 @@ _SHIFT_NEIGHBORS = (8, 4, 0, 0)  # How many adaptive sampling averages, at each 
 
 
 class Segmenter(PointASNL):
-    """An encoder of four levels, a decoder back to the input points, and a head.
+    """The base of PointASNL's segmenters: an encoder of four levels, a decoder back to the input points, and a head.
 
-    The release counts the cross-entropy twice. These defaults suit a loss that counts it once.
+    The original code counts the cross-entropy twice. These defaults suit a loss that counts it once.
 
     Args:
-        adaptive_sampling, local_cell, use_nonlocal, sampling: See `PointASNL`.
-        l2: The weight of sum(kernel²) / 2 in `losses`.
-        repulsion_weight: Of the repulsion among the first level's centers, in `losses` too.
-        repulsion: The "release"'s formula, with `repulsion_radius`, or the "paper"'s.
-        decoder_nonlocal: Whether the decoder has nonlocal cells, as in the paper. The release's has none.
+        num_classes: Logits for each point.
+        feature_channels: Input channels after the position.
+        adaptive_sampling: As for `PointASNLClassifier`.
+        dropout_rate: That of the head.
+        l2: The weight of sum(kernel²) / 2 in the losses.
+        repulsion_weight: The weight in the losses of the repulsion among the first level's centers.
+        repulsion_radius: The radius in the original code's formula.
+        repulsion: "release" for that formula, or "paper".
+        decoder_nonlocal: Whether the decoder has nonlocal cells, as in the paper. The original code's has none.
         num_categories: Trailing input channels, a shape's one-hot category, that join only at the head.
+        local_cell: As for `PointASNLClassifier`.
+        use_nonlocal: As for `PointASNLClassifier`.
+        sampling: As for `PointASNLClassifier`.
     """
 
     strides = (8, 4, 4, 2)
@@ -107,9 +114,14 @@ class Segmenter(PointASNL):
 
 @serializable
 class PointASNLSegmenter(Segmenter):
-    """The release's `pointasnl_sem_seg`: (batch, points, 3 + feature_channels) to (batch, points, num_classes) logits.
+    """The original code's `pointasnl_sem_seg`. It takes the arguments of `Segmenter`.
 
-    See `Segmenter` for the arguments.
+    It maps (batch, points, 3 + feature_channels) to (batch, points, num_classes) logits.
+
+    Example:
+        ```python
+        logits = pa.models.PointASNLSegmenter(num_classes=5, feature_channels=3)(np.random.rand(1, 2048, 6))
+        ```
     """
 
 
@@ -117,8 +129,14 @@ class PointASNLSegmenter(Segmenter):
 class PointASNLPartSegmenter(Segmenter):
     """The segmenter for ShapeNetPart: (batch, points, 3 + feature_channels + num_categories) to logits of each part.
 
-    Every point ends in its shape's one-hot category. Shapes have a quarter of a block's points, so the first level
-    keeps one in four and not one in eight: the paper does not say. See `Segmenter` for the other arguments.
+    Shapes have a quarter of a block's points, so the first level keeps one in four and not one in eight. The paper
+    does not say what it keeps.
+
+    Args:
+        num_classes: The parts of all categories.
+        feature_channels: Input channels after the position.
+        num_categories: The length of the one-hot category in which every point ends.
+        **kwargs: Those of `Segmenter`.
     """
 
     strides = (4, 4, 4, 2)
@@ -135,10 +153,10 @@ class PointASNLPartSegmenter(Segmenter):
 
 @serializable
 class DeepPointASNLSegmenter(Segmenter):
-    """The release's `pointasnl_sem_seg_res`: a second local cell at every level, and a plain decoder.
+    """The original code's `pointasnl_sem_seg_res`: a second local cell at every level, and a plain decoder.
 
-    It maps (batch, points, 3 + feature_channels) to (batch, points, num_classes) logits. See `Segmenter` for the
-    arguments.
+    It takes the arguments of `Segmenter`, and maps (batch, points, 3 + feature_channels) to
+    (batch, points, num_classes) logits.
     """
 
     residual_widths: Widths = ((64, 64), (128, 128), (256, 256), (512, 512))
@@ -174,5 +192,5 @@ class DeepPointASNLSegmenter(Segmenter):
                 known = None
                 _, extra = residual(points, features, neighbors=neighbors, training=training)
             levels.append((centers, main + extra))
-            points, features = (centers, main) if i == 2 else levels[-1]  # The release's last level skips a sum.
+            points, features = (centers, main) if i == 2 else levels[-1]  # The original code's last level skips a sum.
         return levels

@@ -23,6 +23,9 @@ def directional_neighbors(
 
     Args:
         points: (batch, points, 3), finite.
+        radius: That of the ball.
+        per_bin: Neighbours in each bin.
+        up_axis: 0, 1 or 2, for x, y or z.
 
     Returns:
         (batch, points, 16 * per_bin) int32 indices, bin by bin and nearest first.

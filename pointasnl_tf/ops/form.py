@@ -22,6 +22,9 @@ def use(form: Form) -> Iterator[None]:
     Outside any scope, ops are compiled unless they will run on a GPU or a SavedModel is being written. Inside
     `use("compiled")` they are compiled then too. XLA and types other than float32 always get the portable form.
     A function that was traced earlier keeps the form that it was traced with, and other threads are not affected.
+
+    Args:
+        form: "compiled" for our kernels, or "portable" for stock TensorFlow ops.
     """
     if form not in FORMS:
         raise InputError(f'form must be "compiled" or "portable", not {form!r}')

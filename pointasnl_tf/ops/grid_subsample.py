@@ -34,6 +34,9 @@ def grid_subsample(
         cell_size: The side of a cell.
         features: (N, C) floats.
         labels: (N,) integers below 2**31.
+
+    Returns:
+        The occupied cells' `points`, `features` and `labels`, and in `cells` the cell of each input point.
     """
     if not 0 < cell_size < math.inf:
         raise InputError(f"cell_size must be a positive number, not {cell_size}.")

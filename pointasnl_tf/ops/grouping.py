@@ -33,7 +33,15 @@ def take(values: tf.Tensor, samples: tf.Tensor) -> tf.Tensor:
 
 
 def group_max(values: tf.Tensor, neighbors: tf.Tensor) -> tf.Tensor:
-    """The maximum of `group(values, neighbors)` over the neighbours: (batch, centers, channels)."""
+    """The maximum of `group(values, neighbors)` over the neighbours. Those that tie for it share its gradient.
+
+    Args:
+        values: (batch, points, channels)
+        neighbors: (batch, centers, k) indices in [0, points).
+
+    Returns:
+        (batch, centers, channels)
+    """
     values, neighbors = _arguments(values, neighbors)
     if is_compiled(values):
         return library.shaped(library.run("group_max", values, neighbors), *neighbors.shape[:2], values.shape[2])
@@ -52,6 +60,8 @@ def group_sum(values: tf.Tensor, neighbors: tf.Tensor, weights: tf.Tensor) -> tf
     """The weighted sum of `group(values, neighbors)` over the neighbours.
 
     Args:
+        values: (batch, points, channels)
+        neighbors: (batch, centers, k) indices in [0, points).
         weights: (batch, centers, k)
 
     Returns:

@@ -28,7 +28,12 @@ def interpolate(points: tf.Tensor, features: tf.Tensor, queries: tf.Tensor) -> t
 
 
 def interpolation_weights(points: tf.Tensor, queries: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The indices and weights that `interpolate` uses, each (batch, queries, 3)."""
+    """The indices and weights that `interpolate` uses, each (batch, queries, 3).
+
+    Args:
+        points: (batch, points, 3)
+        queries: (batch, queries, 3)
+    """
     distances, neighbors = knn(points, queries, 3)
     closeness = 1 / tf.maximum(tf.stop_gradient(distances), 1e-10)
     # A product sums so short an axis many times faster than reduce_sum does.

@@ -16,9 +16,16 @@ def knn(points: tf.Tensor, queries: tf.Tensor, k: int | tf.Tensor) -> tuple[tf.T
     Args:
         points: (batch, points, 3), finite.
         queries: (batch, queries, 3), finite.
+        k: Neighbours for each query.
 
     Returns:
         Squared distances and int32 indices, each (batch, queries, k).
+
+    Example:
+        ```python
+        points = np.random.rand(1, 100, 3).astype("float32")
+        squared_distances, neighbors = pa.ops.knn(points, points[:, :10], k=4)
+        ```
     """
     points, queries, k = _search_arguments(points, queries, k)
     if is_compiled(points, has_cuda_kernel=True):
@@ -39,6 +46,8 @@ def ball_query(points: tf.Tensor, queries: tf.Tensor, radius: float | tf.Tensor,
     Args:
         points: (batch, points, 3), finite.
         queries: (batch, queries, 3), finite.
+        radius: In the units of the points.
+        k: The length of each list.
 
     Returns:
         (batch, queries, k) int32 indices.

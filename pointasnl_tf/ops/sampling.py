@@ -13,9 +13,15 @@ def farthest_point_sample(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf
 
     Args:
         points: (batch, points, 3), finite.
+        num_samples: How many to pick from each cloud.
 
     Returns:
         (batch, num_samples) int32 indices.
+
+    Example:
+        ```python
+        samples = pa.ops.farthest_point_sample(np.random.rand(2, 1000, 3).astype("float32"), 100)
+        ```
     """
     points = tf.stop_gradient(checks.as_points("points", points))
     num_samples = checks.as_count("num_samples", num_samples)

@@ -25,8 +25,8 @@ class Blocks:
         size: The side of a column, in metres.
         context: The margin on each side.
         num_points: How many points the network sees at once.
-        min_labeled, min_occupancy: Training tries up to 10 times for a block that has this share of its points
-            labelled, and this share of a 31 x 31 x 62 lattice filled.
+        min_labeled: Training tries up to 10 times for a block that has this share of its points labelled.
+        min_occupancy: That block must also fill this share of a 31 x 31 x 62 lattice.
     """
 
     size: float = 1.5

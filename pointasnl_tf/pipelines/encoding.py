@@ -29,8 +29,12 @@ _HALF_HEIGHTS = {256: 40.0, 64: 40.0, 16: 10.0, 4: 2.5}  # Above the ground that
 class Feature:
     """A field of a cloud, which the network sees as (value - offset) * scale. Colour values run from 0 to 1.
 
-    A `relative` field, such as intensity, is first replaced by its `relative_strength`, from 0 to 1. An `optional`
-    one is 0 in a cloud that lacks it, and in some of the crops of the "survey" augmentation.
+    Attributes:
+        name: The field's name.
+        offset: Usually its mean.
+        scale: Usually the inverse of its standard deviation.
+        relative: Whether it is first compared with its surroundings, which gives 0 to 1. That suits intensity.
+        optional: Whether it is 0 in a cloud that lacks it, and in some crops of the "survey" augmentation.
     """
 
     name: str

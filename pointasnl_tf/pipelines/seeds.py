@@ -6,13 +6,24 @@ import tensorflow as tf
 
 
 def seed_for(seed: int | tf.Tensor, number: int | tf.Tensor, purpose: str) -> tf.Tensor:
-    """A seed for `tf.random.stateless_*`, independent of that of any other seed, sample number or purpose."""
+    """A seed for `tf.random.stateless_*`, independent of that of any other seed, sample number or purpose.
+
+    Args:
+        seed: The run's seed.
+        number: The number of the sample or step.
+        purpose: Any text that tells this random choice from others.
+    """
     key = tf.bitwise.bitwise_xor(tf.cast(seed, tf.int64), zlib.crc32(purpose.encode()) << 31)
     return tf.stack([key, tf.cast(number, tf.int64)])
 
 
 def permutation(size: int | tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """The int32 numbers below `size` in random order."""
+    """The int32 numbers below `size` in random order.
+
+    Args:
+        size: How many numbers.
+        seed: From `seed_for`.
+    """
     return tf.argsort(tf.random.stateless_uniform([size], seed))
 
 
@@ -25,7 +36,13 @@ def ordered_sample(size: tf.Tensor, count: int, seed: tf.Tensor) -> tf.Tensor:
 
 
 def shuffled_index(seed: int, number: tf.Tensor, size: int) -> tf.Tensor:
-    """Which of `size` items sample `number` takes: each pass over them is in a new random order. Costs O(1)."""
+    """The item that a sample takes, if each pass over the items is in a new random order. It takes constant time.
+
+    Args:
+        seed: The run's seed.
+        number: The sample's number.
+        size: The number of items.
+    """
     number = tf.cast(number, tf.int64)
     key = tf.random.stateless_uniform([3], seed_for(seed, number // size, "order"), 0, 2**31, tf.int64)
     # The op is no permutation if its last index is a power of two. Then add an item, and pass over it.

@@ -20,7 +20,13 @@ _bars: dict[int, Any] = {}  # Of the jobs that are still wanted.
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Labeling:
-    """The answers for one cloud, a row for each of its points. Where there is none, the index is -1 and the rest 0."""
+    """The answers for one cloud, with a row for each of its points. A segmenter's `labeling` makes one.
+
+    Attributes:
+        classes: The task's classes.
+        indices: (N,) positions in `classes`, or -1 where there is no answer.
+        confidence: (N,) probabilities of the answers, or 0 where there is none.
+    """
 
     classes: ClassTable
     indices: np.ndarray  # (N,) class indices.

@@ -14,9 +14,15 @@ from pointasnl_tf.tasks.task import Task
 
 
 def from_pretrained(name: str) -> Any:
-    """A ready-made model that comes with the package. "airborne" is a `SceneSegmenter` for laser surveys from the air.
+    """Opens a ready-made model that comes with the package.
 
-    labels = from_pretrained("airborne").label("tile.laz")
+    Args:
+        name: "airborne", which is a `SceneSegmenter` for airborne laser scans.
+
+    Example:
+        ```python
+        labels = pa.tasks.from_pretrained("airborne").label("tile.laz")
+        ```
     """
     if name not in READY_MADE:
         raise InputError(f"There is no ready-made model {name!r}, only {', '.join(READY_MADE)}. `load` opens your own.")
@@ -25,7 +31,12 @@ def from_pretrained(name: str) -> Any:
 
 
 def load(path: str | os.PathLike, compile: bool = False) -> Task:
-    """Opens a `.keras` file, or the best model of a run folder. `compile` restores the optimiser too."""
+    """Opens a saved task.
+
+    Args:
+        path: A `.keras` file, or a run's folder for its best model.
+        compile: Whether to restore the optimiser too.
+    """
     path = Path(path)
     if path.is_dir():
         path /= "best_model.keras"

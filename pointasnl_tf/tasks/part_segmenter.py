@@ -35,9 +35,10 @@ class PartSegmenter(Task):
     In a batch and in a request to an export, the category's position is the last feature of every point.
 
     Args:
-        network, recipe: As for `Task`. The network has `num_categories` to match.
+        network: As for `Task`. Its `num_categories` must match `categories`.
         classes: The parts of all categories.
         categories: {a category's name: the ids of its parts}.
+        recipe: A `training.Recipe`, or its name.
         num_points: How many points the network sees at once.
         normals: Whether it takes normals.
         up: The axis that points up in the training data.
@@ -117,7 +118,13 @@ class PartSegmenter(Task):
         return super().call(tf.concat([inputs[..., :-1], one_hot], axis=-1), training, embeddings)
 
     def label(self, shape: Cloud, category: Category, num_votes: int = 1) -> np.ndarray:
-        """One part id for each point, in order, and `classes.unlabeled_id` for a row that is not finite."""
+        """One part id for each point, in order, and `classes.unlabeled_id` for a row that is not finite.
+
+        Args:
+            shape: A cloud, a path or an array.
+            category: The shape's category, by name or position.
+            num_votes: How many times the shape is labelled. The probabilities are averaged.
+        """
         return self.labeling(shape, category, num_votes)[0]
 
     def labeling(self, shape: Cloud, category: Category, num_votes: int = 1) -> tuple[np.ndarray, np.ndarray]:

@@ -90,9 +90,11 @@ class Pretrained:
 
 
 def load_pretrained(source: str | os.PathLike | Task | Pretrained) -> Pretrained:
-    """Opens a `.keras` model, a run's folder, a checkpoint of the original code or its folder, or a ready-made model.
+    """Opens a model whose weights a new task is to start from.
 
-    A task is taken as it is.
+    Args:
+        source: A `.keras` file, a run's folder, a checkpoint of the original code or its folder, the name of a
+            ready-made model, or a task.
     """
     if isinstance(source, Task | Pretrained):
         return source if isinstance(source, Pretrained) else Pretrained(Path("the given task"), source.network, source)

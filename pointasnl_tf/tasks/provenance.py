@@ -18,13 +18,17 @@ class Provenance:
         spacing: The metres between raw points in training, against which a cloud's scale is checked.
         spacing_range: The least and the most, if the training surveys differ widely.
         proportions: Those of the training scenes, against which a cloud's axes and unit are checked.
-        label_field, label_suffix, columns, up: What `clouds.read` was told about the training files.
+        label_field: As given to `clouds.read` for the training files.
+        label_suffix: Likewise.
+        columns: Likewise.
+        up: Likewise.
         replayed_ids: The classes of an adapted model that its run also learns from generated landscapes.
         found_label_field: The field that held the labels, whether it was named or not.
         seen: The names or checksums of what the weights were trained or chosen on.
         validation_files: Those that were held out of the training folder.
-        splits, val_fraction: How a benchmark was split.
-        voxel_size: Of the voxels that the benchmark is also scored on.
+        splits: The settings that split a benchmark's scenes.
+        val_fraction: The share of a benchmark's training split that was held out.
+        voxel_size: The side of the voxels that the benchmark is also scored on.
         progress: What `training.train` needs to resume.
     """
 

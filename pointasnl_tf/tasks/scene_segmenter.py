@@ -51,15 +51,25 @@ class SceneSegmenter(Task):
     sequence of clouds. Where a cloud has a field `context_only`, the rows that it marks get no answer.
 
     Args:
-        network, classes, recipe: As for `Task`.
+        network: As for `Task`.
+        classes: A `ClassTable`, or the class names.
         cropping: `pipelines.GridCrops` or `pipelines.Blocks`.
-        encoding: The features and the frame that the network sees. Both can also be given as in `get_config`.
+        encoding: The features and the frame that the network sees.
+        recipe: A `training.Recipe`, or its name.
         voting: How a point's answers are pooled: "mean", "majority" or "most_confident".
 
     Attributes:
         scratch_dir: Where `dataset` lays out its scenes, by default the system's temporary folder. It is not saved.
         replayed: Labelled clouds that give one training crop in four, so that fine-tuning does not forget them.
             They are not saved either.
+
+    Example:
+        ```python
+        task = pa.tasks.SceneSegmenter.from_clouds(["a.laz", "b.laz"])
+        task.compile()
+        task.fit(task.dataset(["a.laz", "b.laz"], training=True), epochs=20)
+        labels = task.label("new.laz")
+        ```
     """
 
     def __init__(
@@ -209,7 +219,8 @@ class SceneSegmenter(Task):
         classes as noise keeps that class, unless the model has a class for them.
 
         Args:
-            num_votes: How often the scene is covered with crops.
+            cloud: A cloud, a path or an array.
+            num_votes: How many times the scene is labelled, each time turned or cropped differently.
             context: Clouds in the same coordinates, such as adjoining tiles, which the network sees as well.
         """
         return self.labeling(cloud, num_votes, context).ids
@@ -217,7 +228,14 @@ class SceneSegmenter(Task):
     def labeling(
         self, cloud: Cloud, num_votes: int = 1, context: Sequence[Cloud] = (), probabilities: bool = False
     ) -> Labeling:
-        """Like `label`, with more than the `ids`. Say here if you will want the `probabilities`, which take memory."""
+        """Like `label`, but gives a `Labeling`, which also holds each answer's confidence.
+
+        Args:
+            cloud: A cloud, a path or an array.
+            num_votes: As for `label`.
+            context: As for `label`.
+            probabilities: Whether to keep each class's probability, which takes memory.
+        """
         if num_votes < 1:
             raise InputError(f"num_votes must be at least 1, not {num_votes}.")
         raw, (lay_out, vote) = self.with_features(cloud), self.traced(self._trace)
@@ -260,6 +278,8 @@ class SceneSegmenter(Task):
         """Scores every labelled point of the clouds.
 
         Args:
+            data: Labelled clouds.
+            num_votes: As for `label`.
             context: Gives the clouds that the network sees beside one, as for `label`.
             watchers: Each is called with each cloud and its answers. With any, a cloud need not have labels.
         """

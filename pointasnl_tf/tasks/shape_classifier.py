@@ -30,12 +30,23 @@ class ShapeClassifier(Task):
     of (shape, class id).
 
     Args:
-        network, classes, recipe: As for `Task`.
+        network: As for `Task`.
+        classes: A `ClassTable`, or the class names.
+        recipe: A `training.Recipe`, or its name.
         num_points: How many of a shape's points the network sees.
         features: The fields that it takes beside the positions, such as `clouds.NORMAL`.
         up: The axis that points up in the training data, "y" or "z".
-        rotation: Train on shapes turned about that axis and tilted.
-        uniform: Choose the points by farthest point sampling.
+        rotation: Whether to train on shapes that are turned about that axis and tilted.
+        uniform: Whether to choose the points by farthest point sampling.
+
+    Example:
+        ```python
+        shapes = [(np.random.rand(500, 3) * (1, 1, 1 + 3 * (i % 2)), i % 2) for i in range(32)]
+        task = pa.tasks.ShapeClassifier.from_shapes(shapes, ["cube", "column"], num_points=128, recipe="modern")
+        task.compile()
+        task.fit(task.dataset(shapes, training=True), epochs=5)
+        class_id = task.label(np.random.rand(500, 3))
+        ```
     """
 
     monitor = "accuracy"
@@ -142,15 +153,33 @@ class ShapeClassifier(Task):
         return {"unit": "any", "up": self.up}
 
     def label(self, shape: Shape, num_votes: int = 1, up: str | None = None) -> int:
-        """The class id of one shape. Pass `up` if its upward axis is not that of the training data."""
+        """The class id of one shape.
+
+        Args:
+            shape: A cloud, a mesh or an array.
+            num_votes: How many views, which differ in scale and order, are averaged.
+            up: The shape's upward axis, if it is not that of the training data.
+        """
         return self.classes.ids[self.probabilities([shape], num_votes, up)[0].argmax()]
 
     def probabilities(self, shapes: Iterable[Shape], num_votes: int = 1, up: str | None = None) -> np.ndarray:
-        """(shapes, classes), the mean of `num_votes` views that differ in scale and order."""
+        """The (shapes, classes) probabilities of several shapes.
+
+        Args:
+            shapes: Clouds, meshes or arrays.
+            num_votes: As for `label`.
+            up: As for `label`.
+        """
         return self._vote((self._input(shape, up) for shape in shapes), num_votes)
 
     def score(self, data: Sequence[tuple[Shape, int]], num_votes: int = 1, noise: int = 0) -> Scores:
-        """Scores labelled shapes, after moving `noise` of each one's points to random places."""
+        """Scores labelled shapes.
+
+        Args:
+            data: (shape, class id) pairs.
+            num_votes: As for `label`.
+            noise: How many of each shape's points are first moved to random places.
+        """
         if not 0 <= noise <= self.num_points:
             raise InputError(f"noise must be a number of points from 0 to {self.num_points}, not {noise}.")
         ids = np.empty(len(data), np.int64)

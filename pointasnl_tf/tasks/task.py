@@ -49,6 +49,7 @@ class Task(MultiWorkerModel, RepeatableModel):
         classes: A `ClassTable`, or the class names.
         recipe: A `training.Recipe`, or its name.
         class_weights: The weight of each class in the loss.
+        provenance: What is known of the training data.
     """
 
     monitor: ClassVar[str] = "mean_iou"  # The score that picks the best model.
@@ -132,9 +133,16 @@ class Task(MultiWorkerModel, RepeatableModel):
     def dataset(
         self, data: Sequence, training: bool = False, batch_size: int | None = None, seed: int = 0, start: int = 0
     ) -> tf.data.Dataset:
-        """The batches that `fit`, `evaluate` and `predict` take.
+        """The (inputs, labels) batches that `fit`, `evaluate` and `predict` take.
 
-        Training batches are endless, and begin at sample number `start`. `fit` knows how many make an epoch.
+        Inputs are float32 (batch, points, 3 + channels). Labels are class indices, one for each point or shape.
+
+        Args:
+            data: The task's labelled data.
+            training: Whether batches are augmented and endless. `fit` knows how many make an epoch.
+            batch_size: By default, the recipe's.
+            seed: Decides the order and augmentation of training samples.
+            start: The number of the first training sample.
         """
         batch_size = batch_size or self.recipe.batch_size
         if not training:
@@ -253,7 +261,9 @@ class Task(MultiWorkerModel, RepeatableModel):
 
         Args:
             filepath: A new version's folder, as in `serving/rooms/1`, or the model's, which gets the next number.
+            format: Only "tf_saved_model".
             ops: "portable" for stock TF Serving, or "compiled" for a process that loads our op library.
+            num_votes: As for `label`.
         """
         if format != "tf_saved_model":
             raise InputError(f"A task exports as tf_saved_model, not as {format}.")

@@ -14,7 +14,13 @@ _FREE = ("name", "format_version", "network", "recipe", "class_weights", "proven
 
 
 def with_settings[T: Task](task: T, network: keras.Model | None = None, **settings: Any) -> T:
-    """A copy of a task and its weights, with another `network` or other entries of its `get_config`."""
+    """A copy of a task and its weights, with some settings changed.
+
+    Args:
+        task: The original, which stays as it is.
+        network: Another network, whose weights are copied too.
+        **settings: Entries of the task's `get_config`, such as `num_points`.
+    """
     network = task.network if network is None else network
     copy = type(task).from_config(
         task.get_config() | settings | {"network": keras.saving.serialize_keras_object(network)}
@@ -24,9 +30,10 @@ def with_settings[T: Task](task: T, network: keras.Model | None = None, **settin
 
 
 def ensemble[T: Task](tasks: Sequence[T]) -> T:
-    """One task that averages the probabilities of several, which must agree in their classes and preprocessing.
+    """One task that averages the probabilities of several. It labels, scores, saves and exports like any other.
 
-    It labels, scores, saves and exports like any other. A lone task is returned as it is.
+    Args:
+        tasks: Tasks that agree in their classes and preprocessing. A lone one is returned as it is.
     """
     if not tasks:
         raise InputError("There are no models to vote.")

@@ -24,7 +24,11 @@ def default_strategy() -> tf.distribute.Strategy:
 
 
 class Workers:
-    """This process's place among those of a strategy. Without a cluster it is the only worker, and the chief."""
+    """This process's place among those of a strategy. Without a cluster it is the only worker, and the chief.
+
+    Args:
+        strategy: The one that the task was made under.
+    """
 
     def __init__(self, strategy: tf.distribute.Strategy) -> None:
         self.strategy = strategy

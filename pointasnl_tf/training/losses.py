@@ -19,6 +19,12 @@ class CrossEntropy(keras.losses.Loss):
 
     The label -2 - s says that the class is one of `label_sets[s]`. Its loss is -log of their summed probability, and
     its weight the least of theirs.
+
+    Args:
+        class_weights: The weight of each class. By default all are 1.
+        label_smoothing: The share of a label's probability that is spread over all classes.
+        name: As in Keras.
+        label_sets: For each set, the indices of the classes that it allows.
     """
 
     def __init__(
@@ -77,5 +83,9 @@ class CrossEntropy(keras.losses.Loss):
 
 
 def class_weights(counts: Sequence[int] | np.ndarray) -> tuple[float, ...]:
-    """The release's weights, (largest count / the class's count) ** (1/3). A class that never occurs weighs 1."""
+    """The original code's class weights, (largest count / the class's count) ** (1/3).
+
+    Args:
+        counts: The number of points in each class. A class that has none weighs 1.
+    """
     return tuple(float(max(counts) / count) ** (1 / 3) if count else 1.0 for count in counts)

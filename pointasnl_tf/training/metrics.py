@@ -11,9 +11,13 @@ from pointasnl_tf.internals import mark_higher_as_better
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class ConfusionScore(keras.metrics.Metric):
-    """The score called `name`, one of `NAMES`, of logits (..., classes) against class indices (...).
+    """A Keras metric of logits (..., classes) against class indices (...).
 
     Negative labels and those with a sample weight of 0 are left out; all others count once.
+
+    Args:
+        num_classes: The number of logits.
+        name: "accuracy", "mean_class_accuracy" or "mean_iou".
     """
 
     NAMES = ("accuracy", "mean_class_accuracy", "mean_iou")

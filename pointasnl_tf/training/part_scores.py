@@ -18,7 +18,16 @@ def shape_iou(confusion: np.ndarray, parts: Collection[int]) -> float:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PartScores(Scores):
-    """The scores of all points together, and the means of `shape_iou` that ShapeNetPart reports."""
+    """The `Scores` of all points together, and the means over shapes that ShapeNetPart reports.
+
+    Attributes:
+        confusion: As for `Scores`.
+        class_names: The names of the parts.
+        ruled_out: As for `Scores`.
+        category_names: The names of the categories.
+        iou_sums: For each category, the sum over its shapes of their parts' mean IoU.
+        shape_counts: The number of shapes in each category.
+    """
 
     category_names: Sequence[str]
     iou_sums: np.ndarray  # Of each category's shapes.

@@ -45,32 +45,57 @@ _CHOICES = {
 class Recipe:
     """How to train. Make one with `Recipe.named`.
 
-    `release` is the original code's: Adam on a staircase, which also raises the normalisation momentum.
-    `modern` follows PointNeXt (Qian et al., 2022): AdamW on a cosine, gradient clipping and label smoothing.
-    `quick` is `modern` for runs of minutes: `Muon` at a higher rate, more weight decay, and no smoothing. Its
-    "survey" augmentation also makes scenes look like those of other surveys.
-    `adapt` is `quick` for a model that is good already: a low rate, and normalisation statistics that stay as they are.
+    - `release` is the original code's: Adam on a staircase, which also raises the normalisation momentum.
+    - `modern` follows PointNeXt (Qian et al., 2022): AdamW on a cosine, gradient clipping and label smoothing.
+    - `quick` is `modern` for runs of minutes: `Muon` at a higher rate, more weight decay, and no smoothing. Its
+      "survey" augmentation also makes scenes look like those of other surveys.
+    - `adapt` is `quick` for a model that is good already: a low rate, and fixed normalisation statistics.
+
+    Attributes:
+        name: The recipe that this one was made from.
+        batch_size: Samples in a step, over all devices.
+        optimizer: "adam", "muon" or "momentum".
+        learning_rate: The schedule's first rate.
+        momentum: That of the "momentum" optimiser.
+        decay_step: Samples between two stairs of the staircase.
+        decay_rate: What each stair multiplies the rate by.
+        weight_decay: Decoupled weight decay, as in AdamW.
+        clip_norm: The largest norm of all gradients together, or 0 for no clipping.
+        label_smoothing: As for `CrossEntropy`.
+        schedule: "staircase" or "cosine".
+        best_after: A share of the run. An earlier epoch is the best only until a later one is validated.
+        fixed_statistics: Whether training normalises by the moving statistics, and not by each batch's.
+        augmentation: "original", "modern" or "survey".
+        pasted_objects: How many objects of rare classes are pasted into each crop of a scene.
+        classifier_dropout: The dropout rate of a new shape classifier.
+        classifier_l2: Its `l2`.
+        scene_view: How a benchmark's scenes are cropped, and which heights the network is given.
+
+    Example:
+        ```python
+        recipe = pa.training.Recipe.named("modern", batch_size=32, learning_rate=0.001)
+        ```
     """
 
     name: str = "release"
     batch_size: int = 16
     optimizer: str = "adam"
     learning_rate: float = 1e-3
-    momentum: float = 0.9  # Of the "momentum" optimiser.
-    decay_step: int = 200_000  # Samples between two stairs of the staircase.
+    momentum: float = 0.9
+    decay_step: int = 200_000
     decay_rate: float = 0.7
     weight_decay: float = 0.0
-    clip_norm: float = 0.0  # Of all gradients together; 0 for no clipping.
+    clip_norm: float = 0.0
     label_smoothing: float = 0.0
     schedule: str = "staircase"
-    best_after: float = 0.0  # A share of the run. An earlier epoch is the best only until a later one is validated.
-    fixed_statistics: bool = False  # Whether training normalises as labelling does, and not by each batch.
+    best_after: float = 0.0
+    fixed_statistics: bool = False
     augmentation: str = "original"
-    pasted_objects: int = 0  # Of rare classes, in each crop of a scene.
-    # Those of the original code suit its 251 epochs, and make a short run learn far slower.
+    pasted_objects: int = 0
+  
     classifier_dropout: float = 0.6
     classifier_l2: float = 1e-4
-    scene_view: str = "original"  # How a benchmark's scenes are cropped, and which heights the network is given.
+    scene_view: str = "original"
 
     def __post_init__(self) -> None:
         for field, choices in _CHOICES.items():

@@ -21,7 +21,13 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def write_report(scores: Scores, folder: str | os.PathLike, **extra: Any) -> None:
-    """Writes metrics.json, with the `extra` entries added, and confusion.png."""
+    """Writes metrics.json and confusion.png.
+
+    Args:
+        scores: From a task's `score`.
+        folder: It is made if need be.
+        **extra: More entries for metrics.json.
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     write_json(folder / "metrics.json", extra | scores.as_dict())
@@ -29,7 +35,11 @@ def write_report(scores: Scores, folder: str | os.PathLike, **extra: Any) -> Non
 
 
 def draw_confusion(scores: Scores) -> Figure:
-    """The confusion matrix, each row as shares of its class."""
+    """Draws the confusion matrix, with each row as shares of its class.
+
+    Args:
+        scores: From a task's `score`.
+    """
     count = len(scores.class_names)
     side = min(3 + 0.3 * count, 30)
     figure = new_figure(side + 1, side)

@@ -34,8 +34,11 @@ def train(
 
     Args:
         task: A task, compiled or not. To distribute the run, make it in the scope of a `tf.distribute` strategy.
-        data, validation: What the task's `dataset` and `score` take. Without `validation` the last epoch is the best.
-        epochs, max_minutes: The run ends at whichever comes first, and its schedule is fitted to that.
+        data: What the task's `dataset` takes.
+        log_dir: The run's folder.
+        validation: Data whose score picks the best epoch. Without it, the last epoch is the best.
+        epochs: The run's length.
+        max_minutes: A time budget. The run ends at whichever limit comes first, and its schedule is fitted to that.
         epoch_samples: The size of an epoch, if not the task's own.
         validate_every: Epochs between two validations. The last epoch is always validated.
         checkpoint_minutes: Time between checkpoints within an epoch.

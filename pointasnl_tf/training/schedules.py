@@ -10,9 +10,12 @@ from pointasnl_tf import layers
 
 
 class Schedule(keras.optimizers.schedules.LearningRateSchedule):
-    """A rate and a normalisation momentum for each step, on a time scale of `steps`.
+    """A learning rate and a normalisation momentum for each step.
 
-    `steps` is a variable, so that a run can fit it to its length or time budget after the step has been traced.
+    Args:
+        learning_rate: The first rate.
+        steps: The time scale. It is a variable, so that a run can fit it to its length after the step was traced.
+        held_rate: A rate that replaces the schedule's, as a callback may ask. A negative one does not.
     """
 
     def __init__(self, learning_rate: float, steps: float, held_rate: float = -1.0) -> None:
@@ -47,8 +50,14 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
 class StepDecay(Schedule):
     """The original code's staircase. With s = step // steps:
 
-    rate = max(learning_rate * factor ** s, 1e-5)
-    momentum = min(0.99, 1 - 0.5 ** (s + 1))
+        rate = max(learning_rate * factor ** s, 1e-5)
+        momentum = min(0.99, 1 - 0.5 ** (s + 1))
+
+    Args:
+        learning_rate: The first rate.
+        steps: The length of a stair.
+        factor: What each stair multiplies the rate by.
+        held_rate: As for `Schedule`.
     """
 
     def __init__(self, learning_rate: float, steps: float, factor: float, held_rate: float = -1.0) -> None:
@@ -68,9 +77,16 @@ class StepDecay(Schedule):
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
 class CosineDecay(Schedule):
-    """Half a cosine from `learning_rate` to a hundredth of it, between the steps `start` and `steps`.
+    """Half a cosine, from a rate down to a hundredth of it.
 
-    The momentum is 0.9. In the last 15% of a run the weights hardly move, so it rises to average more batches.
+    The normalisation momentum is 0.9. In the last 15% of a run the weights hardly move, so it rises to average more
+    batches.
+
+    Args:
+        learning_rate: The first rate.
+        steps: The step at which the cosine ends.
+        start: The step at which it begins.
+        held_rate: As for `Schedule`.
     """
 
     def __init__(self, learning_rate: float, steps: float, start: float = 0.0, held_rate: float = -1.0) -> None:
@@ -92,7 +108,11 @@ class CosineDecay(Schedule):
 
 
 class MomentumScheduler(keras.callbacks.Callback):
-    """Makes every normalisation of the model follow a schedule's momentum. A task's `fit` adds one by itself."""
+    """Makes every normalisation of the model follow a schedule's momentum. A task's `fit` adds one by itself.
+
+    Args:
+        schedule: Gives the momentum of each step.
+    """
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()

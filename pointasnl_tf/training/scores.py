@@ -8,7 +8,13 @@ import numpy as np
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, num_classes: int) -> np.ndarray:
-    """Counts of class indices, with the truth in rows. Pairs that hold a negative index are left out."""
+    """Counts of class indices, with the truth in rows. Pairs that hold a negative index are left out.
+
+    Args:
+        truth: (N,) class indices.
+        predicted: (N,) class indices.
+        num_classes: The side of the matrix.
+    """
     scored = (truth >= 0) & (predicted >= 0)
     pairs = truth[scored].astype(np.int64) * num_classes + predicted[scored]
     return np.bincount(pairs, minlength=num_classes**2).reshape(num_classes, num_classes)
@@ -26,6 +32,8 @@ class Scores:
     """Scores as fractions. The means are over the classes that occur in the truth, and 0 if there is none.
 
     Attributes:
+        confusion: (classes, classes) counts, with the truth in rows.
+        class_names: In the same order.
         ruled_out: For each class, the points that were given it against a label that allows several other classes.
             They lower its IoU, and count in no other score.
     """

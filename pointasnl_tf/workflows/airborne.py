@@ -40,9 +40,12 @@ _LAND = UsualProportions(least_level=1.0, heights=(0.0, 10_000.0), relief=50.0, 
 
 
 def train_airborne(config: AirborneConfig) -> tasks.Task:
-    """Trains in `config.log_dir`, or resumes the run that is there, and returns the best model.
+    """Trains one model for many airborne surveys in `config.log_dir`, or resumes the run that is there.
 
-    That is also saved as airborne.keras, without what only training needs.
+    The best model is returned, and saved as airborne.keras without what only training needs.
+
+    Args:
+        config: The surveys, the run's folder and its length.
     """
     paths = [path for folder in config.data for path in Folder.find(folder, {}).files.paths]
     for pattern in config.val_files:

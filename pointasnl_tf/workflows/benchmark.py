@@ -171,7 +171,11 @@ class Benchmark:
 
 
 def prepare(config: PrepareConfig) -> None:
-    """Converts a benchmark's download for fast reading. Training and evaluation do this when they have to."""
+    """Converts a benchmark's download for fast reading. Training and evaluation do this when they have to.
+
+    Args:
+        config: The preset and the download's folder.
+    """
     if config.dataset in (None, "own"):
         raise InputError("`preset` is required: only the benchmark sets need preparing.")
     source, recipe = Benchmark(config.dataset), training.Recipe.named(config.recipe or "release")

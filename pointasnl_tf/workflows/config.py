@@ -113,11 +113,15 @@ class LabeledDataSettings(DeviceSettings, FileSettings, ViewSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class PrepareConfig(DataSettings):
+    """The settings of `prepare`, which are the flags of `pointasnl prepare`."""
+
     recipe: RecipeName | None = setting("The recipe to prepare for.", needs="surface")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationConfig(LabeledDataSettings, ModelSettings):
+    """The settings of `evaluate` and `score_files`, which are the flags of `pointasnl evaluate`."""
+
     model_path: FilePath | None = setting(f"{_MODELS} Or a checkpoint of the original code, with its preset.")
     dump_dir: FilePath = setting("The folder for the results.", "dump")
     num_votes: int = setting(_VOTES, 1, minimum=1)
@@ -129,6 +133,8 @@ class EvaluationConfig(LabeledDataSettings, ModelSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictionConfig(DeviceSettings, FileSettings, ModelSettings):
+    """The settings of `predict` and `predict_files`, which are the flags of `pointasnl predict`."""
+
     input: FilePath | Sequence[FilePath] = setting(
         "A file, a folder, a pattern such as 'tiles/*.laz', several of these, or a text file that lists files.",
         is_required=True,
@@ -151,6 +157,8 @@ class PredictionConfig(DeviceSettings, FileSettings, ModelSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportConfig(ModelSettings):
+    """The settings of `export`, which are the flags of `pointasnl export`."""
+
     export_dir: FilePath = setting(
         "The model's folder, which gets the next version; or a version's, as in DIR/1.", is_required=True
     )
@@ -160,6 +168,8 @@ class ExportConfig(ModelSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainConfig(LayoutSettings):
+    """The settings of `write_explanation`, which are the flags of `pointasnl explain`."""
+
     model_path: FilePath = setting("A .keras model, or a run's folder.", is_required=True)
     input: FilePath = setting("A cloud's file. It needs no labels.", is_required=True)
     dump_dir: FilePath = setting("The folder for shift.png and attention.png.", "dump")
@@ -171,6 +181,8 @@ class ExplainConfig(LayoutSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class AirborneConfig(DeviceSettings):
+    """The settings of `train_airborne`, which are the flags of `pointasnl train_airborne`."""
+
     data: Sequence[str] = setting("Folders of classified airborne surveys, between commas.", is_required=True)
     val_files: Sequence[str] = setting("The names of the files that pick the best model, as in nl_*,lyon.laz.", ())
     landscapes: int = setting("Generated landscapes to train on as well.", 160, minimum=0)
@@ -183,6 +195,8 @@ class AirborneConfig(DeviceSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class DemoConfig(Config):
+    """The settings of `demo`, which are the flags of `pointasnl demo`."""
+
     log_dir: FilePath = setting("The folder for the labelled clouds, the model and the pictures.", "runs/demo")
     max_minutes: float = setting("How long to train.", 1.0)
     seed: int = setting("Decides the first weights, the crops and their augmentation.", 0, minimum=0)

@@ -18,7 +18,11 @@ logger = logging.getLogger(__name__)
 
 
 def six_fold(config: SixFoldConfig) -> training.Scores:
-    """Trains without each area in turn, in a folder of its own in `log_dir`, and pools the scores on them."""
+    """Trains without each area in turn, in a folder of its own in `log_dir`, and pools the scores on them.
+
+    Args:
+        config: The settings of each fold's run.
+    """
     if config.dataset != "s3dis" or config.given & {"test_area", "test_scenes"}:
         raise InputError("The folds are the areas of S3DIS: use `preset=s3dis`, and no `test_area` or `test_scenes`.")
     areas = [int(area.removeprefix("Area_")) for area in Benchmark("s3dis").builder(config).sources]

@@ -22,7 +22,11 @@ CROPPING = pipelines.GridCrops(cell_size=0.07, num_points=2048, upright=True)
 
 
 def demo(config: DemoConfig) -> training.Scores:
-    """Labels a generated landscape with the ready-made model. Then trains on generated rooms, and labels another."""
+    """Labels a generated landscape with the ready-made model. Then trains on generated rooms, and labels another.
+
+    Args:
+        config: The folder for the results, and how long to train.
+    """
     _label_landscape(Path(config.log_dir))
     return _train_on_rooms(config, Path(config.log_dir))
 

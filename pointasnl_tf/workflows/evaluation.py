@@ -29,7 +29,11 @@ _IN_NO_BENCHMARK_ROOT = set(READABLE) - {".txt", ".tsv", ".h5"}
 
 
 def evaluate(config: EvaluationConfig) -> training.Scores:
-    """Scores the model at `config.model_path`, and writes metrics.json and pictures to `config.dump_dir`."""
+    """Scores the model at `config.model_path`, and writes metrics.json and pictures to `config.dump_dir`.
+
+    Args:
+        config: The model, the labelled data and any other settings.
+    """
     workers = training.Workers(choose_strategy(config))
     checkpoints: list[Path] = []
     task = load_task(config, functools.partial(_load, config, checkpoints))
@@ -40,13 +44,18 @@ def evaluate(config: EvaluationConfig) -> training.Scores:
 
 
 def score_files(task: tasks.Task, data: str | os.PathLike, **settings: Any) -> training.Scores:
-    """Labels the files below `data` as `predict_files` does, and scores the result.
-
-        print(score_files(task, "labelled_tiles", label_map={3: 5, 4: 5}))
+    """Labels files as `predict_files` does, and scores the result against their own labels.
 
     Args:
-        settings: Those of `EvaluationConfig`. A `preset` or `dataset` scores a benchmark, and only with a `dump_dir`
-            is anything written.
+        task: The model.
+        data: A labelled file, or a folder of them.
+        **settings: Those of `EvaluationConfig`. A `preset` or `dataset` scores a benchmark. Only with a `dump_dir` is
+            anything written.
+
+    Example:
+        ```python
+        print(pa.workflows.score_files(pa.tasks.from_pretrained("airborne"), "labelled_tiles"))
+        ```
     """
     config = EvaluationConfig.load(data=data, **settings)
     folder = Path(config.dump_dir) if "dump_dir" in config.given else None

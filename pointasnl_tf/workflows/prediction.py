@@ -33,7 +33,13 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass
 class Outcome:
-    """The outputs that are complete, those of them that an earlier call wrote, and why each other input failed."""
+    """What became of each input of `predict` or `predict_files`.
+
+    Attributes:
+        written: The outputs that are complete.
+        failures: {input: why it has no output}.
+        skipped: Those of `written` that an earlier call wrote.
+    """
 
     written: list[Path] = dataclasses.field(default_factory=list)
     failures: dict[Path, str] = dataclasses.field(default_factory=dict)
@@ -41,7 +47,11 @@ class Outcome:
 
 
 def predict(config: PredictionConfig) -> Outcome:
-    """Labels `config.input` with the model at `config.model_path`, and reports on it."""
+    """Labels `config.input` with the model at `config.model_path`, and reports on it.
+
+    Args:
+        config: The model, the inputs and the output.
+    """
     workers = training.Workers(choose_strategy(config))
     outcome = _predict(config, load_task(config), workers)
     count = len(outcome.written) - len(outcome.skipped)
@@ -57,13 +67,18 @@ def predict_files(
 ) -> Outcome:
     """Writes each cloud again, with a prediction and its confidence for every point. A classifier writes a CSV table.
 
-        predict_files(task, "tiles", "labelled", output_format="laz")
-
     Args:
+        task: The model.
         input: A file, a folder, a pattern or a list. A lone file raises its error, and others are in the outcome.
         output: A file for a file, or a folder, in which the files keep their names and subfolders. Those that are
             there already from the same input, model and settings are skipped.
-        settings: Those of `PredictionConfig`. `scheduler` may be a Dask client.
+        **settings: Those of `PredictionConfig`. `scheduler` may be a Dask client.
+
+    Example:
+        ```python
+        outcome = pa.workflows.predict_files(pa.tasks.from_pretrained("airborne"), "tiles", "labelled")
+        print(outcome.written, outcome.failures)
+        ```
     """
     config = PredictionConfig.load(input=input, output=output, **settings)
     return _predict(config, task, training.Workers(tf.distribute.get_strategy()))

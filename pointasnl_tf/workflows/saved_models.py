@@ -25,7 +25,11 @@ def load_task(config: ModelSettings, load: Callable[[Path], tasks.Task] = tasks.
 
 
 def export(config: ExportConfig) -> Path:
-    """Writes a SavedModel, and returns its folder."""
+    """Writes a SavedModel, and returns its folder.
+
+    Args:
+        config: The model, and where its export goes.
+    """
     folder = load_task(config).export(config.export_dir, ops=config.ops, num_votes=config.num_votes)
     logger.info("Wrote %s. What it expects is in %s.", folder, folder / "assets" / "inputs.json")
     return folder

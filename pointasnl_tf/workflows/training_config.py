@@ -80,7 +80,7 @@ class RecipeSettings(Config):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingConfig(RecipeSettings, NetworkSettings, LabeledDataSettings):
-    """All settings of a run. `pointasnl train --help` lists them under their flags' names."""
+    """The settings of `train` and `plan_training`, which are the flags of `pointasnl train`."""
 
     val_data: FilePath | None = setting("Files that pick the best model. Default: 15% of the data.", needs="own")
     val_fraction: float | None = setting(
@@ -117,4 +117,6 @@ class TrainingConfig(RecipeSettings, NetworkSettings, LabeledDataSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class SixFoldConfig(TrainingConfig):
+    """The settings of `six_fold`, which are the flags of `pointasnl six_fold`."""
+
     num_votes: int = setting("Passes whose answers are pooled when a fold is scored.", 1, minimum=1)

@@ -24,9 +24,13 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass
 class TrainingPlan:
-    """A task that is ready to train, and its data.
+    """A task that is ready to train, and its data. `plan_training` makes one.
 
     Attributes:
+        config: The settings that it was made from.
+        task: The untrained task, or the stored one of a run that resumes.
+        data: What it trains on.
+        validation: What picks the best epoch, or None.
         options: The length of a run and of its epochs, where the configuration leaves them open.
     """
 
@@ -37,9 +41,11 @@ class TrainingPlan:
     options: dict[str, Any]
 
     def run(self, log_dir: str | os.PathLike, **settings: Any) -> tasks.Task:
-        """Trains in `log_dir`, or resumes the run that is there, and returns the best model.
+        """Trains, or resumes the run that is in the folder, and returns the best model.
 
-        `settings` change those of the plan, as `epochs`, `max_minutes` or `seed` do.
+        Args:
+            log_dir: The run's folder.
+            **settings: Changes to those of the plan, such as `epochs`, `max_minutes` or `seed`.
         """
         config = self.config.changed(log_dir=log_dir, **settings)
         changes = {name for name in settings if getattr(config, name) != getattr(self.config, name)}
@@ -68,15 +74,17 @@ class TrainingPlan:
 def plan_training(data: str | os.PathLike, val_data: str | os.PathLike | None = None, **settings: Any) -> TrainingPlan:
     """Plans a run on your own files or on a benchmark, and logs what it chose. `.run(log_dir)` then trains.
 
-        task = plan_training("my_tiles", ignore_labels=[0, 7]).run("run")
-        task = plan_training("modelnet40_normal_resampled", preset="modelnet40").run("run", epochs=10)
-
     Files with a label for each point train a scene segmenter, and a subfolder for each class a shape classifier.
 
     Args:
         data: A file or a folder.
         val_data: Files that pick the best model.
-        settings: Those of `TrainingConfig`.
+        **settings: Those of `TrainingConfig`, such as `preset`.
+
+    Example:
+        ```python
+        task = pa.workflows.plan_training("my_tiles", ignore_labels=[0, 7]).run("run", max_minutes=10)
+        ```
     """
     config = TrainingConfig.load(data=data, val_data=val_data, **settings)
     with choose_strategy(config).scope():
@@ -84,7 +92,11 @@ def plan_training(data: str | os.PathLike, val_data: str | os.PathLike | None = 
 
 
 def train(config: TrainingConfig) -> None:
-    """Trains a model in `config.log_dir`, or resumes the run that is there."""
+    """Trains a model in `config.log_dir`, or resumes the run that is there.
+
+    Args:
+        config: The data, the run's folder and any other settings.
+    """
     with choose_strategy(config).scope():
         plan = _plan(config, config.log_dir)
     plan.train()

@@ -18,9 +18,11 @@ _CONTROL_CHARACTERS = bytes(set(range(256)) - set(range(32, 127)) - set(b"\t\r\n
 
 
 def read_numbers(path: str | os.PathLike[str], repair: bool = False) -> np.ndarray:
-    """float64 (rows, columns) from a file of numbers alone, separated by commas or white space.
+    """Reads a file of numbers alone, separated by commas or white space, as float64 (rows, columns).
 
-    `repair` drops control characters, and rows with too few or too many values, instead of refusing the file.
+    Args:
+        path: The file.
+        repair: Whether to drop control characters, and rows with too few or too many values, and not refuse the file.
     """
     data = Path(path).read_bytes()
     try:

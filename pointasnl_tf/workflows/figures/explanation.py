@@ -31,13 +31,22 @@ _GREY, _RED, _BLUE, _GREEN = "#c4c4c4", "#d62728", "#1f6fd0", "#2ca02c"
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Explanation:
-    """One level's work on one sample. Positions are in the network's frame."""
+    """What one encoder level did with one sample. Positions are in the network's frame.
 
-    cloud: np.ndarray  # (N, 3), the network's input.
-    points: np.ndarray  # (P, 3), the level's input.
-    neighbors: np.ndarray  # (S, K) rows of `points`. The first of each is the sample itself.
-    centers: np.ndarray  # (S, 3), the samples after the shift.
-    attention: np.ndarray | None  # (S, P) weights of the nonlocal cell, if there is one.
+    Attributes:
+        cloud: (N, 3), the network's input.
+        points: (P, 3), the level's input.
+        neighbors: (S, K) rows of `points`. The first of each is the sample itself.
+        centers: (S, 3), the samples after the shift.
+        attention: (S, P) weights of the nonlocal cell, or None if there is none.
+        up: The axis that points up.
+    """
+
+    cloud: np.ndarray
+    points: np.ndarray
+    neighbors: np.ndarray
+    centers: np.ndarray
+    attention: np.ndarray | None
     up: str
 
     @property
@@ -94,6 +103,7 @@ def explain(task: Task, cloud: Any, level: int = 1, *, noise: int = 0, crop: int
     """Runs the encoder of a task's PointASNL network on one sample of a cloud, which needs no labels.
 
     Args:
+        task: One whose network is a PointASNL.
         cloud: A `PointCloud` or a file's path.
         level: Counted from 1.
         noise: For a shape, how many of its points to move to places from U(-1, 1) first.
@@ -118,7 +128,11 @@ def explain(task: Task, cloud: Any, level: int = 1, *, noise: int = 0, crop: int
 
 
 def write_explanation(config: ExplainConfig) -> None:
-    """Draws shift.png and, if the model has nonlocal cells, attention.png."""
+    """Draws shift.png and, if the model has nonlocal cells, attention.png.
+
+    Args:
+        config: The model, the cloud and the folder for the pictures.
+    """
     task, folder = tasks.load(config.model_path), Path(config.dump_dir)
     cloud = clouds.read(config.input, **reading_options(config, task))
     explanation = explain(task, cloud, config.level, noise=config.noise_points, crop=config.crop)

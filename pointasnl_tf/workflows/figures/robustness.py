@@ -20,7 +20,12 @@ Data = Sequence[tuple[Shape, int]]
 
 @dataclasses.dataclass(frozen=True)
 class Sweep:
-    """Scores at each of several counts. Printing it gives a table."""
+    """A classifier's scores at each of several counts. Printing it gives a table.
+
+    Attributes:
+        counted: What was counted, such as "noise points".
+        scores: {count: its scores}.
+    """
 
     counted: str
     scores: dict[int, Scores]
@@ -48,14 +53,28 @@ class Sweep:
 
 
 def noise_sweep(task: ShapeClassifier, data: Data, num_votes: int = 1, counts: Sequence[int] = NOISE_COUNTS) -> Sweep:
-    """Scores with each count of a shape's points moved to places from U(-1, 1), up to all that the network sees."""
+    """Scores a classifier with more and more of each shape's points moved to places from U(-1, 1).
+
+    Args:
+        task: The classifier.
+        data: (shape, class id) pairs.
+        num_votes: As for the task's `score`.
+        counts: The numbers of points to move. Those above the task's `num_points` are left out.
+    """
     return Sweep("noise points", {n: task.score(data, num_votes, n) for n in counts if n <= task.num_points})
 
 
 def sparsity_sweep(
     task: ShapeClassifier, data: Data, num_votes: int = 1, counts: Sequence[int] = POINT_COUNTS
 ) -> Sweep:
-    """Scores with the task's own number of points a shape, and with each smaller count, drawn evenly from its rows."""
+    """Scores a classifier with its own number of points a shape, and with fewer, drawn evenly from those.
+
+    Args:
+        task: The classifier.
+        data: (shape, class id) pairs.
+        num_votes: As for the task's `score`.
+        counts: The smaller numbers of points.
+    """
     scores = {task.num_points: task.score(data, num_votes)}
     for count in sorted((count for count in counts if count < task.num_points), reverse=True):
         scores[count] = with_settings(task, num_points=count, uniform=False).score(data, num_votes)
@@ -63,7 +82,12 @@ def sparsity_sweep(
 
 
 def plot_sweeps(path: str | os.PathLike, sweeps: Mapping[str, Sweep]) -> None:
-    """Plots the accuracy in {a model's name: its sweep}, with the counts evenly spaced as in the paper."""
+    """Plots the accuracy of several models, with the counts evenly spaced as in the paper.
+
+    Args:
+        path: The picture's file.
+        sweeps: {a model's name: its sweep}, all over the same counts.
+    """
     if len({(sweep.counted, *sweep.scores) for sweep in sweeps.values()}) != 1:
         raise InputError("A plot takes one or more sweeps over the same counts.")
     figure = new_figure(5.5, 4)
