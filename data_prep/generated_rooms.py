@@ -9,6 +9,8 @@ from pointasnl_tf import clouds
 from pointasnl_tf.clouds.units import METER
 from pointasnl_tf.tasks import ClassTable
 
+__all__ = ["CLASSES", "FURNITURE", "furnished_room", "piece_of_furniture"]
+
 CLASSES = ClassTable(["floor", "wall", "table", "chair", "sofa", "bed", "bookcase", "lamp"])
 FURNITURE = ClassTable(CLASSES.names[2:], CLASSES.ids[2:])
 

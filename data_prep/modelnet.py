@@ -26,8 +26,8 @@ class _ModelNet(Builder):
     """Examples are (PointCloud, class id), with y up, and with normals if the source has them.
 
     Args:
-        num_points: Keeps a shape's first rows, as the original code does, or samples as many from a mesh. None keeps all
-            rows, or samples 10,000.
+        num_points: Keeps a shape's first rows, as the original code does, or samples as many from a mesh. None keeps
+            all rows, or samples 10,000.
     """
 
     ORIGIN = (

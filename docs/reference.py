@@ -3,7 +3,6 @@
 import html
 import inspect
 from collections.abc import Iterator
-from types import ModuleType
 from typing import Any
 
 import griffe
@@ -13,6 +12,7 @@ from mkdocs.structure.files import File, Files
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.commands import COMMANDS
 from pointasnl_tf.workflows.settings import Setting
+from public_names import PUBLIC_NAMES
 
 _MODULES = ("tasks", "workflows", "clouds", "models", "layers", "ops", "pipelines", "training", "data_prep")
 _WITHOUT_METHODS = ("models", "layers", "pipelines")  # Theirs are Keras's, or serve only the tasks.
@@ -34,24 +34,17 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 
 def _module_page(name: str) -> Iterator[str]:
-    module = getattr(pa, name)
     yield f"# pa.{name}"
-    yield inspect.getdoc(module) or ""
-    for public_name, member in _public_members(module):
+    yield inspect.getdoc(getattr(pa, name)) or ""
+    for full_name, member in PUBLIC_NAMES.items():
+        module, _, public_name = full_name.partition(".")
+        if module != name:
+            continue
         path = f"{member.__module__}.{member.__name__}".replace("pointasnl_tf.data_prep", "data_prep")
         options = f"heading: {public_name}, toc_label: {public_name}"
         if name in _WITHOUT_METHODS:
             options += ", members: false"
         yield f"::: {path}\n    options: {{{options}}}"
-
-
-def _public_members(module: ModuleType, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name in module.__all__:
-        member = getattr(module, name)
-        if inspect.ismodule(member):
-            yield from _public_members(member, f"{name}.")
-        elif inspect.isclass(member) or inspect.isfunction(member):
-            yield prefix + name, member
 
 
 def _commands_page() -> Iterator[str]:

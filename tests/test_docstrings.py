@@ -6,10 +6,11 @@ import re
 import pytest
 
 import pointasnl_tf as pa
-from support.public_names import PUBLIC_NAMES
+from pointasnl_tf.workflows.settings import Config
+from public_names import PUBLIC_NAMES
 
 # The reference lists a configuration's settings as flags, and these two take the arguments of their base.
-DESCRIBED_ELSEWHERE = (pa.workflows.settings.Config, pa.models.PointASNLSegmenter, pa.models.DeepPointASNLSegmenter)
+DESCRIBED_ELSEWHERE = (Config, pa.models.PointASNLSegmenter, pa.models.DeepPointASNLSegmenter)
 
 
 @pytest.mark.parametrize("name", PUBLIC_NAMES)

@@ -9,15 +9,24 @@ import numpy as np
 import pytest
 
 import pointasnl_tf as pa
-from support.public_names import PUBLIC_NAMES
-from support.toy_parts import toy_part_shape
+from public_names import PUBLIC_NAMES
+from support.toy_parts import CATEGORIES, toy_part_shape
 from support.toy_shapes import toy_task, write_modelnet_hdf5
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-SCANS = ["a.laz", "b.laz", "new.laz", "tile.laz", "tiles/a.laz", "my_tiles/a.laz", "my_tiles/b.laz", "labelled_tiles/a.laz"]
+SCANS = [
+    "a.laz",
+    "b.laz",
+    "new.laz",
+    "tile.laz",
+    "tiles/a.laz",
+    "my_tiles/a.laz",
+    "my_tiles/b.laz",
+    "labelled_tiles/a.laz",
+]
 
 
 def with_examples(texts):
@@ -36,7 +45,7 @@ def files(tmp_path_factory):
     for seed, name in enumerate(SCANS):
         pa.clouds.write(folder / name, pa.data_prep.landscapes.landscape(seed, "village", density=6, side=50))
     for number in range(1, 10):
-        pa.clouds.write(folder / f"chair_{number}.ply", toy_part_shape(0, seed=number)[0])
+        pa.clouds.write(folder / f"chair_{number}.ply", toy_part_shape(next(iter(CATEGORIES)), seed=number))
     pa.clouds.write(folder / "meshes/shape.ply", shape_with_normals())
     write_modelnet_hdf5(folder / "modelnet40_normal_resampled", [f"class_{i}" for i in range(40)], 1, 1, 1024)
     for name in ("row_b", "row_c", "row_d"):

@@ -8,7 +8,7 @@ from pointasnl_tf.models.ensemble import Ensemble
 from pointasnl_tf.models.point_attention import PointAttentionSegmenter, PointNet2Segmenter
 from pointasnl_tf.models.pyramid import PyramidSegmenter
 from pointasnl_tf.models.release_checkpoint import load_release_checkpoint
-from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLPartSegmenter, PointASNLSegmenter
+from pointasnl_tf.models.segmenters import DeepPointASNLSegmenter, PointASNLPartSegmenter, PointASNLSegmenter, Segmenter
 
 __all__ = [
     "NETWORKS",
@@ -21,6 +21,7 @@ __all__ = [
     "PointAttentionSegmenter",
     "PointNet2Segmenter",
     "PyramidSegmenter",
+    "Segmenter",
     "load_release_checkpoint",
 ]
 

@@ -92,7 +92,7 @@ class Recipe:
     fixed_statistics: bool = False
     augmentation: str = "original"
     pasted_objects: int = 0
-  
+
     classifier_dropout: float = 0.6
     classifier_l2: float = 1e-4
     scene_view: str = "original"

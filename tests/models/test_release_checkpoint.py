@@ -49,7 +49,7 @@ def test_faulty_checkpoints_are_refused_by_name(tmp_path):
         ({name: value for name, value in values.items() if name != "fc2/bn/gamma"}, "lacks variable fc2/bn/gamma"),
         (values | {"fc9/biases": np.zeros(2, "float32")}, "unknown variable fc9/biases"),
         (values | {"fc2/weights": np.zeros((2, 2), "float32")}, "fc2/weights has shape"),
-        ({"fc1/biases": values["fc1/biases"]}, "none of the release's three networks"),
+        ({"fc1/biases": values["fc1/biases"]}, "none of the original code's three networks"),
         (kept_points, "exactly 512 points"),
     ]:
         write_checkpoint(tmp_path, faulty)

@@ -93,7 +93,7 @@ def _inherited(
     """The pretrained model's features, with which all its layers fit, or None if the data lacks one."""
     encoding = getattr(pretrained.task, "encoding", None)
     if encoding is None and pretrained.task is None and pretrained.network.feature_channels == 3:
-        encoding = Encoding(tuple(map(Feature, clouds.COLOR)), frame="center")  # The original code's segmenters take colour.
+        encoding = Encoding(tuple(map(Feature, clouds.COLOR)), frame="center")  # As the original code's do.
     if encoding is None or any(
         not set(encoding.names) <= set(each.fields) - set(each.empty_fields) for each in surveys
     ):
