@@ -11,12 +11,11 @@ validation:
   anchors: warn
 
 theme:
-  name: material
-  font: false # Nothing is fetched from other hosts.
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  highlightjs: false # It would be fetched from another host.
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true }
   - pymdownx.superfences
   - toc: { permalink: true, toc_depth: 3 }
 

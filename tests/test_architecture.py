@@ -74,6 +74,7 @@ def test_the_library_does_not_print():
     printing = {
         path.name
         for path in sources
-        if re.search(r"^ {0,12}print\((?!line, file=file|score_files)", path.read_text(), re.M)
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Call) and re.match(r"print\((?!line, file=file)", ast.unparse(node))
     }
     assert printing == {"messages.py"}

@@ -36,7 +36,8 @@ def test_every_name_below_pa_exists():
 
 @pytest.mark.parametrize("page", TEXTS, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_to_a_file_and_a_heading(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", TEXTS[page]):
+    prose = re.sub(r"```.*?```", "", TEXTS[page], flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = (page.parent / file).resolve() if file else page
         assert target.exists()
         headings = re.findall(r"^#+ (.*)", TEXTS.get(target, ""), re.MULTILINE)

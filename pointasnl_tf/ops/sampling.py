@@ -49,14 +49,14 @@ def _portable(points: tf.Tensor, num_samples: int | tf.Tensor) -> tf.Tensor:
     columns = tf.unstack(points, axis=2)
     batch = checks.size_of(points, 0)
     dtype = tf.int64 if device.is_gpu() else tf.int32  # A GPU would send int32 values to the host in every round.
-    indices = tf.range(tf.shape(points, dtype)[1])
+    negated = -tf.range(tf.shape(points, dtype)[1])  # A GPU has a maximum of int64 values, but no minimum.
 
     def farthest(distances: tf.Tensor) -> tf.Tensor:
         """Unlike argmax, both forms promise the lowest index."""
         if dtype == tf.int32:
             return tf.math.top_k(distances).indices[:, 0]
         is_farthest = distances == tf.reduce_max(distances, axis=1, keepdims=True)
-        return tf.reduce_min(tf.where(is_farthest, indices, indices[-1:]), axis=1)
+        return -tf.reduce_max(tf.where(is_farthest, negated, negated[-1:]), axis=1)
 
     def take(i: tf.Tensor, last: tf.Tensor, distances: tf.Tensor, samples: tf.Tensor) -> tuple[tf.Tensor, ...]:
         dx, dy, dz = (tf.math.squared_difference(c, tf.gather(c, last[:, None], batch_dims=1)) for c in columns)

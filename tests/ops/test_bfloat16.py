@@ -5,7 +5,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import pointasnl_tf as pa
@@ -21,6 +21,7 @@ def rounded(values):
 
 
 @given(rows=st.integers(16, 40), depth=st.integers(16, 700), units=st.integers(16, 150))
+@example(rows=401, depth=333, units=150)
 def test_a_product_and_its_gradients_are_those_of_the_rounded_factors(rows, depth, units):
     random = np.random.default_rng(0)
     shapes = ((rows, depth), (depth, units), (rows, units))
@@ -31,10 +32,10 @@ def test_a_product_and_its_gradients_are_those_of_the_rounded_factors(rows, dept
     found = [output, *tape.gradient(output, [inputs, kernel], gradient)]
     factors = [(inputs, kernel), (gradient, tf.transpose(kernel)), (tf.transpose(inputs), gradient)]
     for result, (left, right) in zip(found, factors, strict=True):
-        # A thread's share of the result may be too thin to be rounded.
+        # A thread's share of a small result may be too thin to be rounded.
         is_rounded = np.abs(result - rounded(left) @ rounded(right)) < 1e-3
         assert (is_rounded | (np.abs(result - np.float64(left) @ np.float64(right)) < 1e-3)).all()
-        assert is_rounded.mean() > 0.5
+        assert is_rounded.all() or min(rows, depth, units) < 100
 
 
 def test_positions_are_not_rounded_and_nan_stays_nan():
