@@ -11,7 +11,7 @@ from mkdocs.structure.files import File, Files
 
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.commands import COMMANDS
-from pointasnl_tf.workflows.settings import Setting
+from pointasnl_tf.workflows.settings import Config, Setting
 from public_names import PUBLIC_NAMES
 
 _MODULES = ("tasks", "workflows", "clouds", "models", "layers", "ops", "pipelines", "training", "data_prep")
@@ -44,6 +44,8 @@ def _module_page(name: str) -> Iterator[str]:
         options = f"heading: {public_name}, toc_label: {public_name}"
         if name in _WITHOUT_METHODS:
             options += ", members: false"
+        if inspect.isclass(member) and issubclass(member, Config):
+            options += ", merge_init_into_class: false"  # The page of flags lists its settings.
         yield f"::: {path}\n    options: {{{options}}}"
 
 

@@ -47,7 +47,8 @@ def files(tmp_path_factory):
     for number in range(1, 10):
         pa.clouds.write(folder / f"chair_{number}.ply", toy_part_shape(next(iter(CATEGORIES)), seed=number))
     pa.clouds.write(folder / "meshes/shape.ply", shape_with_normals())
-    write_modelnet_hdf5(folder / "modelnet40_normal_resampled", [f"class_{i}" for i in range(40)], 1, 1, 1024)
+    class_names = pa.data_prep.BUILDERS["modelnet40"].classes.names
+    write_modelnet_hdf5(folder / "modelnet40_normal_resampled", class_names, per_class=1, num_points=1024)
     for name in ("row_b", "row_c", "row_d"):
         (folder / name).mkdir()
         toy_task().save(folder / name / "best_model.keras")
