@@ -22,7 +22,7 @@ class Provenance:
         label_suffix: Likewise.
         columns: Likewise.
         up: Likewise.
-        replayed_ids: The classes of an adapted model that its run also learns from generated landscapes.
+        replayed_ids: The classes of an adapted model that its run rehearses, so as not to forget them.
         found_label_field: The field that held the labels, whether it was named or not.
         seen: The names or checksums of what the weights were trained or chosen on.
         validation_files: Those that were held out of the training folder.

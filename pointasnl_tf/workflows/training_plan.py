@@ -127,9 +127,9 @@ def _plan(
     if isinstance(task, tasks.SceneSegmenter):
         task.scratch_dir = data.scratch_dir
         if task.provenance.replayed_ids:
-            from pointasnl_tf.workflows.replay import replayed_landscapes  # `data_prep` is slow to import.
+            from pointasnl_tf.workflows.replay import replayed_clouds  # `data_prep` is slow to import.
 
-            task.replayed = replayed_landscapes(task.provenance.replayed_ids, task.provenance.spacing or 0.0)
+            task.replayed = replayed_clouds(task, data.train)
     layers.set_synchronized(task, config.sync_bn)
     options = source.fit_to_task(data, task)
     if "epochs" in options and not config.values("epochs", "max_minutes"):

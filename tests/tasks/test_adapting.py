@@ -68,6 +68,20 @@ def test_a_sparse_survey_is_rehearsed_with_landscapes_as_sparse(ready_made, tmp_
     assert len(replayed) > 1 and max(densities) < 2
 
 
+def test_a_class_that_the_model_finds_is_rehearsed_though_most_of_its_answers_are_wrong(ready_made, tmp_path):
+    labels = TILE.labels.copy()
+    labels[np.flatnonzero(labels == 6)[np.arange(np.sum(labels == 6)) % 3 > 0]] = 5
+    assert 6 in pa.tasks.plan_training(tile(tmp_path, labels), pretrained=ready_made).task.provenance.replayed_ids
+
+
+def test_unlabelled_points_are_rehearsed_with_the_sure_answers_for_unchanged_classes(ready_made, tmp_path):
+    path = tile(tmp_path, np.where(TILE.labels == 5, 4, TILE.labels))
+    task = pa.tasks.plan_training(path, pretrained=ready_made, val_fraction=0, class_names={4: "hedge"}).task
+    labels = task.replayed[-1].labels
+    assert (labels[IS_PATCH & (TILE.labels > 0)] == -1).all() and 5 not in labels
+    assert (labels[~IS_PATCH & (TILE.labels == 6)] == 6).mean() > 0.8
+
+
 @pytest.mark.slow
 def test_a_run_learns_a_new_class_and_keeps_the_others(ready_made, tmp_path):
     """Its patches hold no building, and all else is unclassified."""

@@ -107,9 +107,14 @@ def _ids_agree(own: ClassTable, known: ClassTable, confusion: np.ndarray, is_las
 
 
 def _contradicted(own: ClassTable, known: ClassTable, confusion: np.ndarray) -> set[int]:
-    """The known classes whose many answers are mostly labelled otherwise, as in a survey that marks only the ground."""
+    """The known classes whose many answers are mostly labelled otherwise, as in a survey that marks only the ground.
+
+    If the model finds most of the user's own examples of a class, the two mean the same, and it merely errs.
+    """
     is_same, totals = np.equal.outer(own.ids, known.ids), confusion.sum(axis=0)
-    is_contradicted = (totals > _COMMON_SHARE * totals.sum()) & ((confusion * is_same).sum(axis=0) < totals / 2)
+    num_right, num_examples = (confusion * is_same).sum(axis=0), confusion.sum(axis=1) @ is_same
+    is_found = num_right > num_examples / 2
+    is_contradicted = (totals > _COMMON_SHARE * totals.sum()) & (num_right < totals / 2) & ~is_found
     return set(np.array(known.ids)[is_contradicted].tolist())
 
 
