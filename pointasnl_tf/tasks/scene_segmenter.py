@@ -150,7 +150,7 @@ class SceneSegmenter(Task):
             classes, encoding = adaptation.classes, known.encoding
             cropping = dataclasses.replace(known.cropping, num_points=num_points or ADAPTING_CROP)
             provenance.spacing, provenance.spacing_range = adaptation.spacing, known.provenance.spacing_range
-            provenance.proportions, provenance.replayed_ids = known.provenance.proportions, adaptation.unchanged_ids
+            provenance.proportions, provenance.replayed_ids = known.provenance.proportions, adaptation.replayed_ids
         counts = class_counts(data.surveys, classes).sum(axis=0)
         if not counts.any():
             raise InputError(f"No training point has any of the class ids {', '.join(map(str, classes.ids))}.")

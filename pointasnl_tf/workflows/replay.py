@@ -1,4 +1,4 @@
-"""Clouds that remind an adapted model of the classes which the user's labels do not change."""
+"""Clouds that remind an adapted model of what it knew, where the user's labels do not contradict that."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from pointasnl_tf import tasks
 from pointasnl_tf.clouds import PointCloud
 from pointasnl_tf.clouds.units import METER
 from pointasnl_tf.data_prep.landscapes import landscape
+from pointasnl_tf.tasks.setup.adaptation import DIVIDED
 from pointasnl_tf.workflows.airborne_views import RETURNS, piece
 
 _FIRST_SEED = 900_000
@@ -27,10 +28,14 @@ _SURE = 0.9
 
 
 def replayed_clouds(task: tasks.SceneSegmenter, data: Sequence) -> list[PointCloud]:
-    """Generated landscapes, and pieces of the user's own clouds. Only points of the `replayed_ids` have labels."""
+    """Generated landscapes, and pieces of the user's own clouds. Only points of the `replayed_ids` have labels.
+
+    Where the user has divided a class, its label allows any of the parts.
+    """
     replayed = []
     for cloud in (*_landscapes(task.provenance.spacing), *_as_first_labeled(task, data)):
         labels = np.where(np.isin(cloud.labels, task.provenance.replayed_ids), cloud.labels, -1)
+        labels[np.isin(DIVIDED + labels, list(dict(task.classes.sets)))] += DIVIDED
         if (labels >= 0).any():
             fields = {name: cloud[name] for name in RETURNS} | {"label": labels}
             replayed.append(PointCloud(cloud.xyz, fields, unit=METER, up="z"))

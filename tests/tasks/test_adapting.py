@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 import pointasnl_tf as pa
 from pointasnl_tf.data_prep.landscapes import landscape
 from pointasnl_tf.experiments.benchmarks.airborne import iou
+from pointasnl_tf.tasks.setup.adaptation import DIVIDED
 from pointasnl_tf.tasks.setup.classes import class_table
 from pointasnl_tf.tasks.setup.survey import Surveyed
 from support.scans import write_las
@@ -41,7 +42,7 @@ def test_a_new_class_starts_from_the_one_that_it_is_taken_for(ready_made, tmp_pa
     assert task.recipe.learning_rate > pa.training.Recipe.named("adapt").learning_rate
     assert min(weights[2], weights[11]) == weights[5] == weights[6] == 1 < max(weights[2], weights[11])
     assert dict(zip(classes.ids, classes.names, strict=True)).items() >= {(11, "road surface"), (6, "roof")}
-    assert classes.sets == ((30, (1, 5)),)
+    assert classes.sets == ((30, (1, 5)), (DIVIDED + 2, (2, 11)))
     assert {"road surface (from ground)", "roof (from building)"} <= set(
         capsys.readouterr().out.partition("for the classes: ")[2].partition(".")[0].split(", ")
     )
@@ -74,11 +75,12 @@ def test_a_class_that_the_model_finds_is_rehearsed_though_most_of_its_answers_ar
     assert 6 in pa.tasks.plan_training(tile(tmp_path, labels), pretrained=ready_made).task.provenance.replayed_ids
 
 
-def test_unlabelled_points_are_rehearsed_with_the_sure_answers_for_unchanged_classes(ready_made, tmp_path):
+def test_unlabelled_points_are_rehearsed_with_the_sure_answers_and_a_divided_class_as_its_parts(ready_made, tmp_path):
     path = tile(tmp_path, np.where(TILE.labels == 5, 4, TILE.labels))
     task = pa.tasks.plan_training(path, pretrained=ready_made, val_fraction=0, class_names={4: "hedge"}).task
     labels = task.replayed[-1].labels
-    assert (labels[IS_PATCH & (TILE.labels > 0)] == -1).all() and 5 not in labels
+    assert (labels[IS_PATCH & (TILE.labels > 0)] == -1).all()
+    assert dict(task.classes.sets)[np.median(labels[~IS_PATCH & (TILE.labels == 5)])] == (4, 5)
     assert (labels[~IS_PATCH & (TILE.labels == 6)] == 6).mean() > 0.8
 
 
@@ -92,7 +94,7 @@ def test_a_run_learns_a_new_class_and_keeps_the_others(ready_made, tmp_path):
     settings = {"pretrained": "airborne", "ignore_labels": [0, 1], "num_points": 1024, "epoch_samples": 2400}
     task = pa.tasks.plan_training(path, val_fraction=0, **settings).run(tmp_path / "run", epochs=1)
     labels = task.label(path)
-    assert task.classes.ignored == (1,) and task.provenance.replayed_ids == [1, 2, 6, 7, 18]
+    assert task.classes.ignored == (1,) and task.provenance.replayed_ids == [1, 2, 5, 6, 7, 18]
     assert (labels[truth == 1] == 1).mean() > (ready_made.label(path)[truth == 1] == 1).mean() / 2
     assert (labels[truth == 4] == 4).mean() > 0.7 and (labels[truth == 5] == 5).mean() > 0.9
     assert (iou(TILE, labels) > iou(TILE, ready_made.label(path)) - 5).all()

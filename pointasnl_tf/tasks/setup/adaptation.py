@@ -19,6 +19,7 @@ from pointasnl_tf.training import class_weights
 
 ADAPTING_CROP = 4096
 NEW_CLASS_RATE = 1e-3  # At the recipe's own rate, a short run cannot tell a new class from the one it starts as.
+DIVIDED = 2**40  # Added to the id of a known class, it gives that of the set of its parts. No file has such ids.
 _COMPARED_CLOUDS, _COMPARED_POINTS = 8, 100_000
 _COMMON_SHARE = 0.02
 _PLOTS_TO_A_CLASS, _PLOT_SIDE = 6, 40.0  # In metres.
@@ -36,13 +37,13 @@ class Adaptation:
     Attributes:
         origins: For each class's name, that of the known class whose output it starts from.
         spacing: The metres between the user's points.
-        unchanged_ids: The known classes that the user's labels neither divide nor contradict.
+        replayed_ids: The known classes that the user's labels do not contradict.
     """
 
     classes: ClassTable
     origins: Mapping[str, str]
     spacing: float
-    unchanged_ids: list[int]
+    replayed_ids: list[int]
 
     @classmethod
     def of(cls, task: Any, data: Surveyed, own: ClassTable) -> Self:
@@ -58,16 +59,18 @@ class Adaptation:
             confusion += _confusion(task, _plots(cloud, own), own)
             spacings.append(point_spacing(cloud.xyz))
         origin_ids = {id_: known.ids[row.argmax()] for id_, row in zip(own.ids, confusion, strict=True) if row.any()}
-        classes, unchanged_ids = own, []
+        classes, replayed_ids = own, []
         if _ids_agree(own, known, confusion, is_las=any(each.has_las_classes for each in data.surveys)):
             classes = _joined(own, known, found=set(total_counts(data.surveys)))
-            divided = {origin_ids.get(id_) for id_ in {*classes.ids} - {*known.ids}}
-            unchanged_ids = sorted({*classes.ids} & {*known.ids} - divided - _contradicted(own, known, confusion))
             origin_ids |= {id_: id_ for id_ in known.ids}
+            parts = _parts(classes, known, origin_ids)
+            replayed_ids = sorted(parts.keys() - _contradicted(own, known, confusion, parts))
+            sets = [(DIVIDED + id_, parts[id_]) for id_ in replayed_ids if len(parts[id_]) > 1]
+            classes = dataclasses.replace(classes, sets=(*classes.sets, *sets))
         known_names = dict(zip(known.ids, known.names, strict=True))
         named = zip(classes.names, classes.ids, strict=True)
         origins = {name: known_names[origin_ids[id_]] for name, id_ in named if id_ in origin_ids}
-        return cls(classes, origins, float(f"{np.median(spacings):.3g}"), unchanged_ids)
+        return cls(classes, origins, float(f"{np.median(spacings):.3g}"), replayed_ids)
 
     def class_weights(self, counts: np.ndarray) -> list[float]:
         """The known classes are in balance already. Only the parts that one is divided into are weighed anew."""
@@ -106,12 +109,26 @@ def _ids_agree(own: ClassTable, known: ClassTable, confusion: np.ndarray, is_las
     return (is_las or len(shared) >= 2) and num_right >= rows.sum() / 2
 
 
-def _contradicted(own: ClassTable, known: ClassTable, confusion: np.ndarray) -> set[int]:
+def _parts(classes: ClassTable, known: ClassTable, origin_ids: Mapping[int, int]) -> dict[int, tuple[int, ...]]:
+    """For each known class that is kept, itself and the classes that this or an earlier adaptation took out of it."""
+    earlier = dict(known.sets)
+    return {
+        id_: tuple(
+            part for part in classes.ids if origin_ids.get(part) == id_ or part in earlier.get(DIVIDED + id_, ())
+        )
+        for id_ in {*classes.ids} & {*known.ids}
+    }
+
+
+def _contradicted(
+    own: ClassTable, known: ClassTable, confusion: np.ndarray, parts: Mapping[int, tuple[int, ...]]
+) -> set[int]:
     """The known classes whose many answers are mostly labelled otherwise, as in a survey that marks only the ground.
 
     If the model finds most of the user's own examples of a class, the two mean the same, and it merely errs.
     """
-    is_same, totals = np.equal.outer(own.ids, known.ids), confusion.sum(axis=0)
+    is_same = np.column_stack([np.isin(own.ids, parts.get(id_, ())) for id_ in known.ids])
+    totals = confusion.sum(axis=0)
     num_right, num_examples = (confusion * is_same).sum(axis=0), confusion.sum(axis=1) @ is_same
     is_found = num_right > num_examples / 2
     is_contradicted = (totals > _COMMON_SHARE * totals.sum()) & (num_right < totals / 2) & ~is_found

@@ -121,9 +121,8 @@ def describe_classes(surveys: Sequence[Survey], classes: ClassTable, weights: Se
         note += "" if count else "  no labelled point, so not learned from this data"
         lines.append(f"            {id_:>5}  {name:<{width}} {count:13,} {weight:7.2f}{note}")
     for id_, members in classes.sets:
-        lines.append(
-            f"            {id_:>5}  any of {_listed(members)} ({found[id_]:,} points, shared among them above)"
-        )
+        if count := found[id_]:
+            lines.append(f"            {id_:>5}  any of {_listed(members)} ({count:,} points, shared among them above)")
     if ignored := [id_ for id_ in found if classes.indices(np.array([id_]), with_sets=True)[0] < 0]:
         lines.append(f"            Unlabelled: {_listed(ignored)} ({sum(found[id_] for id_ in ignored):,} points)")
     return "\n".join(lines)
