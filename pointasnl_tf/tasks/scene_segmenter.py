@@ -30,7 +30,7 @@ from pointasnl_tf.tasks.raw_input import Cloud
 from pointasnl_tf.tasks.scene_checks import noise_rows
 from pointasnl_tf.tasks.scene_labeler import SceneLabeler
 from pointasnl_tf.tasks.scene_layout import SceneLayout
-from pointasnl_tf.tasks.setup.adaptation import ADAPTING_CROP, NEW_CLASS_RATE, Adaptation, is_adapting
+from pointasnl_tf.tasks.setup.adaptation import ADAPTING_CROP, NEW_CLASS_RATE, REPLAY_PERIOD, Adaptation, is_adapting
 from pointasnl_tf.tasks.setup.classes import class_counts, class_table, describe_classes
 from pointasnl_tf.tasks.setup.scale import crop_reach
 from pointasnl_tf.tasks.setup.survey import Surveyed, common_label_field
@@ -39,8 +39,6 @@ from pointasnl_tf.tasks.task import Task, concrete
 from pointasnl_tf.training import Recipe, Scores, progress_bar
 
 logger = logging.getLogger(__name__)
-
-_REPLAY_PERIOD = 4  # One crop in so many.
 
 
 @keras.saving.register_keras_serializable("pointasnl_tf")
@@ -300,7 +298,7 @@ class SceneSegmenter(Task):
         stream = self._crops(self.layout, data, seed)
         if len(self.replayed):
             layout = dataclasses.replace(self.layout, classes=dataclasses.replace(self.classes, ignored=()))
-            stream = stream.mixed_with(self._crops(layout, self.replayed, seed), _REPLAY_PERIOD)
+            stream = stream.mixed_with(self._crops(layout, self.replayed, seed), REPLAY_PERIOD)
         return stream.map(self._with_negative_sets) if self.classes.sets else stream
 
     def evaluation_samples(self, data: Sequence[Cloud]) -> tf.data.Dataset:

@@ -61,6 +61,13 @@ def test_the_recipe_trains_and_resumes(tmp_path, monkeypatch):
     assert pa.tasks.load(tmp_path / "run/latest_model.keras").provenance.progress["step"] == 60
 
 
+def test_the_recipe_goes_on_from_a_model_at_a_lower_rate():
+    pretrained = pa.tasks.load_pretrained("airborne")
+    task = airborne._new_task(pretrained)
+    np.testing.assert_array_equal(task.label(village(1, side=30)), pretrained.task.label(village(1, side=30)))
+    assert task.recipe.learning_rate < airborne._new_task().recipe.learning_rate
+
+
 def test_a_validation_pattern_that_matches_nothing_is_refused(tmp_path):
     write_village(tmp_path / "a.las", side=15)
     with pytest.raises(pa.InputError, match="matches no file"):

@@ -18,6 +18,7 @@ from pointasnl_tf.tasks.setup.survey import Surveyed, total_counts
 from pointasnl_tf.training import class_weights
 
 ADAPTING_CROP = 4096
+REPLAY_PERIOD = 4  # One training crop in so many is rehearsal.
 NEW_CLASS_RATE = 1e-3  # At the recipe's own rate, a short run cannot tell a new class from the one it starts as.
 DIVIDED = 2**40  # Added to the id of a known class, it gives that of the set of its parts. No file has such ids.
 _COMPARED_CLOUDS, _COMPARED_POINTS = 8, 100_000
@@ -73,9 +74,12 @@ class Adaptation:
         return cls(classes, origins, float(f"{np.median(spacings):.3g}"), replayed_ids)
 
     def class_weights(self, counts: np.ndarray) -> list[float]:
-        """The known classes are in balance already. Only the parts that one is divided into are weighed anew."""
+        """The known classes are in balance already. Only the parts that one is divided into are weighed anew.
+
+        A class that only the rehearsal shows makes up for the crops that lack it.
+        """
         origins = np.array([self.origins.get(name, name) for name in self.classes.names])
-        weights = np.ones(len(counts))
+        weights = np.where(np.isin(self.classes.ids, self.replayed_ids) & (counts == 0), float(REPLAY_PERIOD), 1.0)
         for origin in set(origins):
             if (is_part := (origins == origin) & (counts > 0)).any():
                 weights[is_part] = class_weights(counts[is_part])
