@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
 
 test: .venv/with-test lint
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not slow"
 
 test-all: .venv/with-test lint
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -148,7 +148,11 @@ def test_training_matches_the_release(name, form):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] if name == "sem_seg_xyz" else []) for name in TRAINING_CASES]
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if name in ("sem_seg", "sem_seg_xyz") else [])
+        for name in TRAINING_CASES
+    ],
 )
 def test_training_in_float64_matches_the_release_closely(name):
     _, errors = training_errors(name, "portable", "float64")

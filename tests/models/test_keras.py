@@ -65,7 +65,11 @@ def test_any_batch_size_and_point_count(cls):
 
 @pytest.mark.parametrize(
     ("cls", "count"),
-    [(pa.models.PointASNLClassifier, 128), (pa.models.PointASNLSegmenter, 512), (pa.models.PyramidSegmenter, 1500)],
+    [
+        pytest.param(pa.models.PointASNLClassifier, 128, marks=pytest.mark.slow),
+        pytest.param(pa.models.PointASNLSegmenter, 512, marks=pytest.mark.slow),
+        (pa.models.PyramidSegmenter, 1500),
+    ],
 )
 def test_the_same_seed_gives_the_same_bits_after_20_steps(cls, count):
     def train():

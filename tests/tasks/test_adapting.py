@@ -61,6 +61,7 @@ def test_other_cells_or_features_train_as_from_any_other_model(ready_made, tmp_p
     assert (task.cropping.cell_size, task.recipe.name) == (0.2, "quick")
 
 
+@pytest.mark.slow
 def test_a_sparse_survey_is_rehearsed_with_landscapes_as_sparse(ready_made, tmp_path):
     sparse = landscape(3, "village", density=0.5, side=200)
     path = write_las(tmp_path / "a.las", sparse.xyz, 6, classification=sparse.labels)

@@ -33,7 +33,10 @@ def block_segmenter():
     return toy_segmenter(BLOCKS, pa.pipelines.Encoding(pa.clouds.COLOR, height=True))
 
 
-@pytest.fixture(scope="module", params=[classifier, grid_segmenter, pyramid_segmenter, block_segmenter])
+@pytest.fixture(
+    scope="module",
+    params=[classifier, pytest.param(grid_segmenter, marks=pytest.mark.slow), pyramid_segmenter, block_segmenter],
+)
 def served(request, tmp_path_factory):
     keras.utils.set_random_seed(0)
     task = request.param()
