@@ -5,7 +5,10 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
+
+import tqdm
 
 import pointasnl_tf
 from pointasnl_tf import kernels, messages, workflows
@@ -54,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run_and_exit() -> None:
     """The entry point. It skips Python's clean-up, which takes over a second once TensorFlow is loaded."""
     logging.getLogger("pointasnl_tf").propagate = False
+    tqdm.tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which Python would report as leaked.
     status = 0
     with contextlib.suppress(BrokenPipeError):  # As in `--help | head`.
         status = main()

@@ -49,6 +49,12 @@ def test_help_and_wrong_flags_need_no_tensorflow(line, status):
     assert not [name for name in ("tensorflow", "numpy", "Traceback") if name in result.stderr]
 
 
+def test_a_command_with_a_progress_bar_exits_without_a_warning():
+    program = "import tqdm; from pointasnl_tf.experiments import main; main.main = lambda: tqdm.tqdm(disable=True).n"
+    result = subprocess.run([sys.executable, "-c", f"{program}; main.run_and_exit()"], capture_output=True, check=True)
+    assert b"leaked" not in result.stderr
+
+
 def test_a_fault_of_ours_keeps_its_traceback(monkeypatch):
     monkeypatch.setattr(workflows, "demo", lambda config: int("no number"), raising=False)
     with pytest.raises(ValueError, match="invalid literal"):

@@ -34,6 +34,7 @@ def batch_for(network, batch, count, seed=0):
     return x, rng.integers(network.num_classes, size=network.compute_output_shape(x.shape)[:-1])
 
 
+@pytest.mark.slow
 def test_fit_checkpoint_and_load_in_a_new_process(tmp_path):
     paths = [str(tmp_path / f"{cls.__name__}.keras") for cls in NETWORKS]
     for cls, path in zip(NETWORKS, paths, strict=True):

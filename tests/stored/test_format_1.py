@@ -65,7 +65,9 @@ def test_a_part_segmenter(stored, prepared, answers):
     np.testing.assert_allclose(probabilities, answers["parts"], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["own_scenes", "shapes", "parts", pytest.param("rooms", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name", ["own_scenes", "shapes", *(pytest.param(name, marks=pytest.mark.slow) for name in ("parts", "rooms"))]
+)
 def test_a_stopped_run_ends_as_it_would_have(stored, contents, name, tmp_path, monkeypatch):
     run = contents["runs"][name]
     shutil.copytree(stored / "runs" / name, tmp_path / "run")

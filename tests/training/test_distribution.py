@@ -39,6 +39,7 @@ def test_replicas_match_one_device(tmp_path, one_device, workers):
     assert (tmp_path / "train.log").read_text().count("Trained") == 1
 
 
+@pytest.mark.slow
 def test_a_job_resumes_after_a_worker_is_killed(tmp_path, one_device):
     with started(*[(train, tmp_path, place, RECIPE, EPOCHS) for place in cluster(2)]) as (chief, other):
         while not (tmp_path / "best_model.keras").exists():
