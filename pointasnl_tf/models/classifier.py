@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from pointasnl_tf.layers.base import Shape, serializable
+from pointasnl_tf.layers.base import Shape, require_choice, serializable
 from pointasnl_tf.layers.block import POINTS
 from pointasnl_tf.layers.global_pooling import GlobalPooling
 from pointasnl_tf.models.network import features_shape
@@ -25,6 +25,8 @@ class PointASNLClassifier(PointASNL):
         local_cell: "point_conv", "point_net" (PointNet++), "edge_conv" (DGCNN) or "none".
         use_nonlocal: Whether the levels have nonlocal cells.
         sampling: How the samples are picked before the shift: "farthest" or "random".
+        thinning: 2 or 4 keeps only one in so many of each level's centers, which is about that much faster. The weights
+            have the same shapes and meaning, so a thinned network can start the paper's.
 
     Example:
         ```python
@@ -42,15 +44,22 @@ class PointASNLClassifier(PointASNL):
         local_cell: str = "point_conv",
         use_nonlocal: bool = True,
         sampling: str = "farthest",
+        thinning: int = 1,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_classes, feature_channels, dropout_rate, l2, **kwargs)
         self.set_variant(adaptive_sampling, local_cell, use_nonlocal, sampling)
+        self.thinning = require_choice("thinning", thinning, (1, 2, 4))
+        first = {"num_centers": 512 // thinning, "num_neighbors": 32, "num_shift_neighbors": 12}
+        # Among fewer points, fewer neighbours span the same part of the shape.
+        second = {
+            "num_centers": 128 // thinning,
+            "num_neighbors": 64 // thinning,
+            "num_shift_neighbors": 12 // thinning,
+        }
         self.encoder = [
-            self.add_level(
-                "level_1", self.input_channels, (64, 64, 128), num_centers=512, num_neighbors=32, num_shift_neighbors=12
-            ),
-            self.add_level("level_2", 128, (128, 128, 256), num_centers=128, num_neighbors=64, num_shift_neighbors=12),
+            self.add_level("level_1", self.input_channels, (64, 64, 128), **first),
+            self.add_level("level_2", 128, (128, 128, 256), **second),
         ]
         self.poolings = [
             self.add(GlobalPooling, "pooling_1", [POINTS, features_shape(128)], (128, 256, 512)),

@@ -38,6 +38,10 @@ class NetworkSettings(Config):
         "PointASNL: nonlocal cells in the encoder. Default: true, but for pyramid and pointasnl_compact.",
         needs="use_nonlocal",
     )
+    thinning: int | None = setting(
+        "pointasnl_cls: 2 or 4 keeps one in so many centers, and is about that much faster. Default: 1.",
+        needs="thinning",
+    )
     decoder_nonlocal: bool | None = setting(
         "PointASNL's segmenters: nonlocal cells in the decoder, as in the paper.", needs="decoder_nonlocal"
     )

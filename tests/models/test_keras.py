@@ -89,3 +89,15 @@ def test_weights_of_another_architecture_are_refused(tmp_path):
     pa.models.PointASNLClassifier(adaptive_sampling=False).save_weights(tmp_path / "plain.weights.h5")
     with pytest.raises(ValueError, match="could not be loaded"):
         pa.models.PointASNLClassifier().load_weights(tmp_path / "plain.weights.h5")
+
+
+def test_a_thinned_classifier_has_the_first_centers_of_the_papers():
+    full, thinned = (pa.models.PointASNLClassifier(feature_channels=0, thinning=thinning) for thinning in (1, 4))
+    full.set_weights(thinned.get_weights())
+    points, _ = batch_for(full, 1, 1024)
+    (_, first, second), (_, kept, last) = (network.encode(points, points) for network in (full, thinned))
+    assert [level[0].shape[1] for level in (first, second, kept, last)] == [512, 128, 128, 32]
+    for all_centers, some in zip(first, kept, strict=True):
+        np.testing.assert_allclose(all_centers[:, :128], some, atol=1e-5)
+    with pytest.raises(ValueError, match="thinning must be one of 1, 2, 4"):
+        pa.models.PointASNLClassifier(thinning=3)
