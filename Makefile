@@ -4,9 +4,10 @@ PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernel
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py cells.py fused.py bfloat16.py bad_arguments.py)
 BENCHMARKS ?= geometry networks precision pipeline default_network labeling files own_data surveys serving interfaces
 OPEN3D_PYTHON ?= build/open3d/bin/python
+RUN ?= runs/$@
 BUILD_FLAGS := --config-settings=build-dir=build/ops
 
-.PHONY: demo test test-all lint docs notebooks bench wheel check-arm check-readers sanitize cuda cuda-check
+.PHONY: demo test test-all lint docs notebooks bench modelnet10 modelnet40 wheel check-arm check-readers sanitize cuda cuda-check
 
 demo: .venv/installed
 	$(BIN)/pointasnl demo --log_dir runs/demo
@@ -35,6 +36,13 @@ notebooks: .venv/with-notebooks
 
 bench: .venv/with-bench
 	for name in $(BENCHMARKS); do $(BIN)/python -m pointasnl_tf.experiments.benchmarks.$$name && echo || exit 1; done
+
+# Trains the paper's classifier on the download in DATA, and scores it. FLAGS can pick an ablation.
+modelnet10 modelnet40: SOURCE = --dataset $@ --data "$(or $(DATA),$(error Name the download, as in make $@ DATA=folder))"
+modelnet10 modelnet40: .venv/installed
+	$(BIN)/pointasnl train --preset modelnet_start $(SOURCE) --log_dir "$(RUN)/start" $(FLAGS)
+	$(BIN)/pointasnl train --preset modelnet_finish $(SOURCE) --log_dir "$(RUN)" --pretrained "$(RUN)/start" $(FLAGS)
+	$(BIN)/pointasnl evaluate --preset modelnet_finish $(SOURCE) --model_path "$(RUN)" --dump_dir "$(RUN)/scores"
 
 # For this machine's glibc and newer ones. cibuildwheel builds for older ones.
 wheel: .venv/with-wheel

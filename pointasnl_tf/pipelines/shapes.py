@@ -48,18 +48,22 @@ class ShapeAugmentation:
         stretch: Scale each axis on its own.
         max_dropped: A share U(0, max_dropped) of the rows is overwritten by the first.
         normal_column: The first of the three columns that hold normals, or None.
+        mirror: Negate x in half of the shapes.
     """
 
     turn_axis: int | None = None
     stretch: bool = False
     max_dropped: float = 0.875
     normal_column: int | None = None
+    mirror: bool = False
 
     def __call__(self, shape: tf.Tensor, seed: int, number: tf.Tensor) -> tf.Tensor:
         def uniform(size: list, low: float, high: float, purpose: str) -> tf.Tensor:
             return tf.random.stateless_uniform(size, seed_for(seed, number, purpose), low, high)
 
         turn = tf.eye(3) if self.turn_axis is None else _turn_and_tilt(self.turn_axis, seed, number)
+        if self.mirror:
+            turn *= tf.where(uniform([], 0, 1, "mirror") < 0.5, [[-1.0], [1.0], [1.0]], 1.0)
         scale = uniform([3 if self.stretch else 1], 0.8, 1.25, "scale")
         columns = [shape[:, :3] @ turn * scale + uniform([3], -0.1, 0.1, "shift"), shape[:, 3:]]
         if (first := self.normal_column) is not None:

@@ -196,8 +196,9 @@ class ShapeClassifier(Task):
         augment = ShapeAugmentation(
             turn_axis=_axis(self.up) if self.rotation else None,
             stretch=self.recipe.augmentation != "original",
-            max_dropped=0.875 if self.recipe.augmentation == "original" else 0.0,
+            max_dropped=0.875 if self.recipe.augmentation == "original" or self.recipe.drop_points else 0.0,
             normal_column=self._normal_column,
+            mirror=self.recipe.mirror,
         )
 
         def sample(number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -75,6 +75,10 @@ class RecipeSettings(Config):
     pasted_objects: int | None = setting(
         "Scenes: objects of rare classes to paste into each crop. It suits streets.", needs="scenes", minimum=0
     )
+    drop_points: bool | None = setting(
+        "Shapes: drop up to 87.5% of the points, as the original augmentation always does.", needs="shapes"
+    )
+    mirror: bool | None = setting("Shapes: mirror half of them in x.", needs="shapes")
     momentum: float | None = setting("Of the momentum optimiser. Default: 0.9.", needs="momentum", minimum=0)
     decay_step: int | None = setting(
         "Samples between two drops of the release recipe's rate.", None, "staircase", minimum=1

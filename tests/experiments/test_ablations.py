@@ -1,6 +1,9 @@
 """Every ablation row of both papers, from its flags to its network."""
 
 import functools
+import json
+import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -157,3 +160,18 @@ def test_a_row_trains_saves_loads_and_exports(arguments, tmp_path, preset, row):
     features /= [255 if name in pa.clouds.COLOR else 1 for name in task.features]
     expected = task.predict_points(tf.constant(points), tf.constant(features, tf.float32))[1]
     np.testing.assert_allclose(served["probabilities"][0], expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_make_modelnet40_ends_with_the_papers_classifier_and_can_be_repeated(tmp_path, capsys):
+    WRITERS["modelnet40"](tmp_path / "my data")
+    variables = [f"DATA={tmp_path / 'my data'}", f"RUN={tmp_path / 'run'}", "FLAGS=--max_epoch 1 --epoch_sample 32"]
+    dry_run = ["make", "--silent", "--dry-run", "--old-file=.venv/installed", "modelnet40", *variables]
+    commands = subprocess.check_output(dry_run, cwd=Path(__file__).parents[2], text=True).splitlines()
+    for command in 2 * commands:
+        assert main([*shlex.split(command)[1:], f"--prepared_dir={tmp_path / 'prepared'}"]) == 0
+    assert "New layers: none" in "".join(capsys.readouterr())
+    start, finish = (pa.tasks.load(tmp_path / name).network for name in ("run/start", "run"))
+    assert (start.thinning, finish.thinning) == (4, 1)
+    assert_is_the_row(finish, "modelnet40", "")
+    assert json.loads((tmp_path / "run/scores/metrics.json").read_text())["split"] == "test"

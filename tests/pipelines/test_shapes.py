@@ -43,15 +43,16 @@ def test_rotation_agrees_with_scipy(axis):
     np.testing.assert_allclose(rotation(0.7, axis), Rotation.from_euler("xyz"[axis], 0.7).as_matrix().T, atol=1e-6)
 
 
-@pytest.mark.parametrize("stretch", [False, True])
-def test_normals_stay_normal_to_their_surface(stretch):
+@pytest.mark.parametrize(("stretch", "mirror"), [(False, False), (True, False), (True, True)])
+def test_normals_stay_normal_to_their_surface(stretch, mirror):
     normal = np.array([1, 2, 2]) / 3
     points = np.cross(RANDOM.normal(size=(64, 3)), normal)
     shape = tf.constant(np.hstack([points, np.tile(normal, (64, 1))]), tf.float32)
-    result = ShapeAugmentation(turn_axis=1, stretch=stretch, normal_column=3)(shape, 0, 5).numpy()
-    np.testing.assert_allclose((result[:, :3] - result[0, :3]) @ result[0, 3:], 0, atol=1e-5)
-    assert np.linalg.norm(result[0, 3:]) == pytest.approx(1, abs=1e-5)
-    assert np.abs(result[0, 3:] - normal).max() > 0.01
+    augment = ShapeAugmentation(turn_axis=1, stretch=stretch, normal_column=3, mirror=mirror)
+    for result in (augment(shape, 0, number).numpy() for number in range(6)):
+        np.testing.assert_allclose((result[:, :3] - result[0, :3]) @ result[0, 3:], 0, atol=1e-5)
+        assert np.linalg.norm(result[0, 3:]) == pytest.approx(1, abs=1e-5)
+        assert np.abs(result[0, 3:] - normal).max() > 0.01
 
 
 def test_the_release_augmentation_keeps_to_its_ranges():

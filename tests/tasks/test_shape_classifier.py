@@ -26,6 +26,19 @@ def test_it_learns_and_answers_in_the_users_ids(trained):
     assert trained.evaluate(trained.dataset(UNSEEN), return_dict=True, verbose=0)["accuracy"] == pytest.approx(accuracy)
 
 
+@pytest.mark.parametrize("is_on", [False, True])
+def test_a_recipe_can_mirror_shapes_and_drop_their_points(is_on):
+    points = np.random.default_rng(0).random((32, 3))
+    task = toy_task(features=("a", "b", "c"), mirror=is_on, drop_points=is_on)  # These remember the positions.
+    samples, _ = next(iter(task.dataset([(np.hstack([points, points]), 0)], training=True, batch_size=200)))
+    samples = samples.numpy()
+    centered = samples - samples.mean(axis=1, keepdims=True)
+    is_mirrored = (centered[..., :3] * centered[..., 3:]).sum(axis=1) < -1e-6
+    assert is_mirrored.mean(axis=0) == pytest.approx([0.5 * is_on, 0, 0], rel=0.2)
+    kept = np.mean([len(np.unique(sample, axis=0)) / 32 for sample in samples])
+    assert kept == pytest.approx(1 - is_on * 0.875 / 2, abs=0.06)
+
+
 def test_answers_do_not_depend_on_the_batch_or_the_place(trained):
     shapes = [shape for shape, _ in UNSEEN[:5]]
     alone = trained.probabilities([pa.clouds.PointCloud(shapes[2] * 1000 + [700_000, 4_500_000, 0])], num_votes=3)
