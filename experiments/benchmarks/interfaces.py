@@ -20,9 +20,12 @@ import pointasnl_tf as pa
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process
 from pointasnl_tf.experiments.benchmarks.serving import export_client
 from pointasnl_tf.experiments.benchmarks.workspace import CATEGORY, Size, fill
+from pointasnl_tf.experiments.commands import COMMANDS
+from pointasnl_tf.experiments.flags import Flags
 
 SIZES = (Size(points=20_000, shapes=12, steps=4), Size(points=400_000, shapes=240, steps=60))
 SCENE = "scans/scene.laz"
+_RUN = "--log_dir {out} --batch_size 4 --max_epoch 1 --epoch_sample {samples}"
 
 _task = cache(lambda name: pa.tasks.load(f"{name}.keras"))
 
@@ -48,17 +51,18 @@ def _prediction(name: str, model: str, input: str = SCENE, counted: str = "point
     )
 
 
-def _training(name: str, data: str) -> Job:
-    def train(out: str, size: Size) -> None:
-        length = {"epochs": 1, "epoch_samples": 4 * size.steps}
-        pa.workflows.train(pa.workflows.TrainingConfig.load(data=data, log_dir=out, batch_size=4, **length))
+def _workflow(name: str, counted: str, command: str) -> Job:
+    """In Python it calls the function of `pa.workflows` that the command does."""
 
-    return Job(
-        name,
-        "steps",
-        train,
-        f"train --data {data} --log_dir {{out}} --batch_size 4 --max_epoch 1 --epoch_sample {{samples}}",
-    )
+    def call(out: str, size: Size) -> None:
+        word, *flags = _arguments(command, out, size)
+        getattr(pa.workflows, COMMANDS[word].function)(Flags(word, COMMANDS[word].config).parse(flags))
+
+    return Job(name, counted, call, command)
+
+
+def _arguments(command: str, out: str, size: Size) -> list[str]:
+    return command.format(out=out, samples=4 * size.steps).split()
 
 
 def _robustness(out: str, _: Size) -> None:
@@ -74,6 +78,7 @@ def _explanation(out: str, _: Size) -> None:
 
 
 JOBS = [
+    _prediction("Label a survey, ready-made", "airborne", "survey/tile.laz"),
     _prediction("Label a scene, default", "pyramid"),
     _prediction("Label a scene, compact", "compact"),
     _prediction("Label a scene, deep", "deep"),
@@ -82,11 +87,12 @@ JOBS = [
     _prediction("Label a scene, two models vote", "voters"),
     _prediction("Label parts", "parts", category=CATEGORY),
     _prediction("Classify files", "classifier", "shapes", "shapes"),
+    _prediction("Classify files, thinned", "thinned", "shapes", "shapes"),
     Job(
         "Score a scene",
         "points",
-        lambda *_: pa.tasks.score_files(_task("compact"), "scans"),
-        "evaluate --model_path compact.keras --data scans --dump_dir {out}",
+        lambda *_: pa.tasks.score_files(_task("pyramid"), "scans"),
+        "evaluate --model_path pyramid.keras --data scans --dump_dir {out}",
     ),
     Job(
         "Score with noise and sparsity",
@@ -95,20 +101,22 @@ JOBS = [
         "evaluate --model_path modelnet.keras --dataset modelnet10 --data modelnet10 --prepared_dir prepared "
         "--noise --sparsity --dump_dir {out}",
     ),
-    _training("Train on scans", "scans"),
-    _training("Train on shapes", "shapes"),
-    Job(
-        "Prepare S3DIS",
-        "points",
-        lambda out, _: pa.data_prep.make_builder("s3dis", "s3dis", out).prepare(),
-        "prepare --preset s3dis --data s3dis --prepared_dir {out}",
+    _workflow("Train on scans", "steps", f"train --data scans {_RUN}"),
+    _workflow("Train on shapes", "steps", f"train --data shapes {_RUN}"),
+    _workflow("Adapt the ready-made model", "steps", f"train --pretrained airborne --data survey {_RUN}"),
+    _workflow(
+        "Train an airborne model", "", "train_airborne --data survey --landscapes 4 --max_epoch 1 --log_dir {out}"
     ),
+    _workflow(
+        "Two folds of S3DIS", "steps", f"six_fold --preset quick_s3dis --data s3dis --prepared_dir prepared {_RUN}"
+    ),
+    _workflow("Prepare S3DIS", "points", "prepare --preset s3dis --data s3dis --prepared_dir {out}"),
     Job("Explain", "points", _explanation, f"explain --model_path deep.keras --input {SCENE} --dump_dir {{out}}"),
     Job(
         "Export",
         "",
-        lambda out, _: _task("compact").export(out),
-        "export --model_path compact.keras --export_dir {out}",
+        lambda out, _: _task("pyramid").export(out),
+        "export --model_path pyramid.keras --export_dir {out}",
     ),
 ]
 
@@ -130,7 +138,7 @@ def main(filters: Sequence[str] = ()) -> None:
 
 def _row(number: int, size: Size) -> str:
     job = JOBS[number]
-    arguments = job.command.format(out=f"out_{number}_command", samples=4 * size.steps).split()
+    arguments = _arguments(job.command, f"out_{number}_command", size)
     command = partial(subprocess.run, [Path(sys.executable).with_name("pointasnl"), *arguments], capture_output=True)
     times = [*in_new_process(_in_python, number, size), _seconds(lambda: command().check_returncode())]
     served = f"{in_new_process(_served, *job.served):.2f}" if job.served else ""

@@ -1,4 +1,4 @@
-"""The networks through `predict_on_batch` and `fit`, in both forms, beside the original release.
+"""The networks through `predict_on_batch` and `fit`, in both forms.
 
 Every figure comes from a process of its own. Arguments pick the rows whose names contain one of them.
 """
@@ -16,12 +16,10 @@ import numpy as np
 import tensorflow as tf
 
 from pointasnl_tf import layers, models, ops, training
+from pointasnl_tf.choices import FORMS
 from pointasnl_tf.experiments.benchmarks import inputs
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process, peak_gigabytes
 from pointasnl_tf.experiments.benchmarks.stopwatch import cores, median_seconds
-
-# The release was timed on a machine where NumPy multiplied matrices at this rate.
-RELEASE_GFLOPS = 187.0
 
 
 def _odd_widths() -> keras.Model:
@@ -36,31 +34,28 @@ class Row:
     name: str
     network: Callable[[], keras.Model]
     data: Callable[[], np.ndarray]
-    # For prediction and then for training: the release's seconds, or None. A shorter tuple leaves training out.
-    release: tuple[float | None, ...] = (None, None)
     gigaflops: float | None = None  # Of one pass. A training step counts as three.
     threads: int = 0
-    portable_training: bool = False
+    trains_in: tuple[ops.Form, ...] = ("compiled",)
 
 
 _CLASSIFIER, _SEGMENTER, _DEEP = models.PointASNLClassifier, models.PointASNLSegmenter, models.DeepPointASNLSegmenter
+PAPER_ROWS = [
+    Row("Classifier, 16 x 1,024", _CLASSIFIER, partial(inputs.shapes, 16, 1024), 27.1, trains_in=FORMS),
+    Row("Segmenter, 6 x 8,192", _SEGMENTER, partial(inputs.blocks, 6, 8192), 46.8, trains_in=FORMS),
+    Row("Deep, 4 x 8,192", _DEEP, partial(inputs.blocks, 4, 8192), 26.9, trains_in=FORMS),
+]
 ROWS = [
-    Row("Classifier, 16 x 1,024", _CLASSIFIER, partial(inputs.shapes, 16, 1024), (0.60, 3.07), 27.1, 0, True),
-    Row("Classifier, 1 x 1,024", _CLASSIFIER, partial(inputs.shapes, 1, 1024), (0.043,), 1.69),
-    Row("Segmenter, 6 x 8,192", _SEGMENTER, partial(inputs.blocks, 6, 8192), (3.26, 9.93), 46.8, 0, True),
-    Row("Deep, 4 x 8,192", _DEEP, partial(inputs.blocks, 4, 8192), (0.83, 3.46), 26.9, 0, True),
-    Row("Segmenter, 6 x 8,192, repeats", _SEGMENTER, partial(inputs.blocks, 6, 8192, True), gigaflops=46.8),
+    *PAPER_ROWS,
+    Row("Classifier, 1 x 1,024", _CLASSIFIER, partial(inputs.shapes, 1, 1024), 1.69, trains_in=()),
+    Row("Classifier, 16 x 1,024, thinned", partial(_CLASSIFIER, thinning=4), partial(inputs.shapes, 16, 1024)),
+    Row("Segmenter, 6 x 8,192, repeats", _SEGMENTER, partial(inputs.blocks, 6, 8192, True), 46.8),
     Row("Segmenter, 3 x 5,000", _SEGMENTER, partial(inputs.blocks, 3, 5000)),
     Row("Deep, 1 x 40,960", _DEEP, partial(inputs.blocks, 1, 40_960)),
     Row("Deep, 4 x 8,192, 1 thread", _DEEP, partial(inputs.blocks, 4, 8192), threads=1),
     Row("Compact, 4 x 4,096", models.CompactPointASNLSegmenter, partial(inputs.blocks, 4, 4096)),
-    Row("Odd widths, 3 x 5,000", _odd_widths, partial(inputs.blocks, 3, 5000), portable_training=True),
-    Row(
-        "Point Attention, 4 x 8,192",
-        models.PointAttentionSegmenter,
-        partial(inputs.blocks, 4, 8192),
-        portable_training=True,
-    ),
+    Row("Odd widths, 3 x 5,000", _odd_widths, partial(inputs.blocks, 3, 5000), trains_in=FORMS),
+    Row("Point Attention, 4 x 8,192", models.PointAttentionSegmenter, partial(inputs.blocks, 4, 8192), trains_in=FORMS),
 ]
 
 
@@ -97,9 +92,9 @@ def _measure(row: Row, train: bool, form: ops.Form) -> Result:
     return Result(seconds, first, peak_gigabytes(), network.count_params(), _matrix_gflops())
 
 
-def _run(row: Row, train: bool, form: ops.Form, one_dnn: bool) -> Result:
-    os.environ.update(TF_ENABLE_ONEDNN_OPTS=str(int(one_dnn)), TF_NUM_INTRAOP_THREADS=str(row.threads or cores()))
-    os.environ.update(TF_NUM_INTEROP_THREADS=str(row.threads or cores()))
+def _run(row: Row, train: bool, form: ops.Form) -> Result:
+    threads = str(row.threads or cores())
+    os.environ.update(TF_ENABLE_ONEDNN_OPTS="1", TF_NUM_INTRAOP_THREADS=threads, TF_NUM_INTEROP_THREADS=threads)
     return in_new_process(_measure, row, train, form)
 
 
@@ -107,37 +102,32 @@ def main(filters: Sequence[str] = ()) -> None:
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They would hold NumPy to a slower kernel.
         os.environ.pop(name, None)
     rows = [row for row in ROWS if not filters or any(text in row.name for text in filters)]
-    results = []
-    for row, train in training.progress_bar([(r, t > 0) for r in rows for t in range(len(r.release))], "Timing", "row"):
-        on = _run(row, train, "compiled", True)
-        off = _run(row, train, "compiled", False) if row.release[train] else None
-        portable = _run(row, train, "portable", True) if row.portable_training or not train else None
-        results.append((row, train, on, off, portable))
-
-    rate = statistics.median(on.matrix_gflops for _, _, on, _, _ in results)
+    calls = [(row, train) for row in rows for train in (False, True) if row.trains_in or not train]
+    results = [
+        (row, train, {form: _run(row, train, form) for form in (row.trains_in if train else FORMS)})
+        for row, train in training.progress_bar(calls, "Timing", "row")
+    ]
+    rate = statistics.median(forms["compiled"].matrix_gflops for _, _, forms in results)
     print(f"Networks on {cores()} cores with {ops.instruction_set()}. NumPy's matrix rate is {rate:.0f} GFLOP/s.\n")
-    times = "ms | oneDNN off | Portable | Release"
-    print(f"| Network, batch | Call | {times} | Speed-up | Matrix rate | Peak GB | First call, s | Weights |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
-    for row, train, on, off, portable in results:
-        release = (row.release[train] or 0) * RELEASE_GFLOPS / rate
-        compiled = [on, off] if off else [on]
+    print("| Network, batch | Call | ms | Portable | Matrix rate | Peak GB | First call, s | Weights |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for row, train, forms in results:
+        compiled = forms["compiled"]
         cells = [
             row.name,
             "`fit`" if train else "predict",
-            *(_milliseconds(result.seconds if result else 0) for result in (on, off, portable)),
-            _milliseconds(release),
-            f"{release / max(result.seconds for result in compiled):.1f}x" if release else "",
-            f"{row.gigaflops * (3 if train else 1) / on.seconds / rate:.0%}" if row.gigaflops else "",
-            f"{max(result.gigabytes for result in compiled):.2f}",
-            f"{max(result.first_seconds for result in compiled):.1f}",
-            f"{on.weights / 1e6:.1f} M",
+            _milliseconds(compiled.seconds),
+            _milliseconds(forms["portable"].seconds) if "portable" in forms else "",
+            f"{row.gigaflops * (3 if train else 1) / compiled.seconds / rate:.0%}" if row.gigaflops else "",
+            f"{compiled.gigabytes:.2f}",
+            f"{compiled.first_seconds:.1f}",
+            f"{compiled.weights / 1e6:.1f} M",
         ]
         print(f"| {' | '.join(cells)} |")
 
 
 def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.{int(seconds < 0.1)}f}" if seconds else ""
+    return f"{seconds * 1e3:,.{int(seconds < 0.1)}f}"
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import tensorflow as tf
 from pointasnl_tf import kernels, layers, tasks, training
 from pointasnl_tf.choices import PRECISIONS, Precision
 from pointasnl_tf.data_prep.landscapes import landscape
-from pointasnl_tf.experiments.benchmarks.networks import ROWS, Row
+from pointasnl_tf.experiments.benchmarks.networks import PAPER_ROWS, Row
 from pointasnl_tf.experiments.benchmarks.stopwatch import cores
 
 _TURNS = 9
@@ -49,10 +49,9 @@ def main() -> None:
     print(
         f"{cores()} cores; {kernels.describe()}\n\n| Work | float32, ms | bfloat16, ms | Speed-up |\n|---|--:|--:|--:|"
     )
-    for row in ROWS:
-        if len(row.release) == 2 and all(row.release):
-            _print_row(f"{row.name}, predict", _network_call(row, is_training=False))
-            _print_row(f"{row.name}, a training step", _network_call(row, is_training=True))
+    for row in PAPER_ROWS:
+        _print_row(f"{row.name}, predict", _network_call(row, is_training=False))
+        _print_row(f"{row.name}, a training step", _network_call(row, is_training=True))
     _print_row("The ready-made model, `task.label`", _labeling_call)
 
 

@@ -1,6 +1,6 @@
-"""`pointasnl predict --pretrained airborne` from file to file: one small tile, one large, and many small ones.
+"""`pointasnl predict --pretrained airborne` from file to file: a small tile, a large one, and folders of tiles.
 
-    python -m pointasnl_tf.experiments.benchmarks.surveys [start] [large] [many]
+    python -m pointasnl_tf.experiments.benchmarks.surveys [start] [large] [options] [many]
 
 Each command runs in a new process, on generated landscapes.
 """
@@ -30,6 +30,7 @@ from pointasnl_tf.workflows.tiling.job import Job
 LARGE_POINTS = 20_000_000
 TILE_COUNTS = (1_000, 10_000)
 _SMALL_POINTS, _MAP_ORIGIN = 60_000, (700_000, 6_600_000, 0)
+_COMMAND = Path(sys.executable).with_name("pointasnl")
 _PREDICT = "predict --pretrained airborne --input tiles --output labelled"
 _STAGES = (
     (SceneLabeler, "_answers", "Network"),
@@ -48,18 +49,13 @@ def start(folder: Path) -> None:
     cloud = _landscape(density=10, side=80)
     clouds.write(folder / "tiles/tile.laz", cloud.select(slice(_SMALL_POINTS)))
     commands: dict[str, list] = {
+        "`pointasnl --help`": [_COMMAND, "--help"],
         "`import tensorflow`": [sys.executable, "-c", "import tensorflow"],
-        f"`predict` on {_SMALL_POINTS:,} points": [Path(sys.executable).with_name("pointasnl"), *_PREDICT.split()],
+        f"`predict` on {_SMALL_POINTS:,} points": [_COMMAND, *_PREDICT.split()],
     }
     print("| Command | Seconds |\n|---|--:|")
     for name, command in commands.items():
-        seconds = []
-        for _ in range(3):
-            shutil.rmtree(folder / "labelled", ignore_errors=True)
-            began = time.perf_counter()
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            seconds.append(time.perf_counter() - began)
-        print(f"| {name} | {min(seconds):.1f} |", flush=True)
+        print(f"| {name} | {min(_seconds(command, folder) for _ in range(3)):.1f} |", flush=True)
 
 
 def large(folder: Path) -> None:
@@ -72,6 +68,25 @@ def large(folder: Path) -> None:
     print("| Stage | Seconds | Share |\n|---|--:|--:|")
     for name, seconds in stages.items():
         print(f"| {name} | {seconds:.1f} | {seconds / total:.0%} |", flush=True)
+
+
+def options(folder: Path) -> None:
+    """What the seams, the maps and a cluster cost on a folder of adjoining tiles."""
+    import distributed  # The timed processes do not import it.
+
+    cloud, places = _landscape(density=10, side=200), list(np.ndindex(3, 3))
+    for row, column in places:
+        clouds.write(folder / f"tiles/{row}_{column}.laz", _placed(cloud, 200, row, column))
+    print(f"| {len(places)} tiles of {len(cloud):,} points | Seconds |\n|---|--:|")
+
+    def print_row(name: str, *flags: str) -> None:
+        print(f"| {name} | {_seconds([_COMMAND, *_PREDICT.split(), *flags], folder):.1f} |", flush=True)
+
+    print_row("As they are")
+    print_row("`--nocontext`", "--nocontext")
+    print_row("With maps", "--dump_dir", "maps")
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        print_row("On two Dask workers", "--scheduler", cluster.scheduler_address)
 
 
 def many(folder: Path) -> None:
@@ -89,6 +104,13 @@ def many(folder: Path) -> None:
         in_new_process(_run, folder)
         first, again = np.diff([*times, time.perf_counter()])
         print(f"| {count:,} | {first:.0f} | {gigabytes:.2f} | {again:.0f} |", flush=True)
+
+
+def _seconds(command: Sequence[str | Path], folder: Path) -> float:
+    shutil.rmtree(folder / "labelled", ignore_errors=True)
+    began = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - began
 
 
 def _landscape(density: float, side: float) -> clouds.PointCloud:
@@ -149,7 +171,7 @@ def _time_stages(seconds: dict[str, float]) -> None:
 
 
 def main(arguments: Sequence[str]) -> None:
-    for part in (start, large, many):
+    for part in (start, large, options, many):
         if not arguments or part.__name__ in arguments:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder))

@@ -9,15 +9,17 @@ import numpy as np
 
 import pointasnl_tf as pa
 from pointasnl_tf.data_prep.generated_rooms import CLASSES, FURNITURE, piece_of_furniture
+from pointasnl_tf.data_prep.landscapes import landscape
 from pointasnl_tf.data_prep.modelnet import Modelnet10
 from pointasnl_tf.experiments.benchmarks.inputs import floor_of_rooms
 
 CATEGORY = "room"
+_PULSE_DENSITY = 10
 
 
 @dataclasses.dataclass(frozen=True)
 class Size:
-    points: int  # Of the one scene, which also serves as a shape with parts.
+    points: int  # Of the survey, and of the one scene, which also serves as a shape with parts.
     shapes: int  # Of each split.
     steps: int  # Of training.
 
@@ -26,6 +28,9 @@ def fill(size: Size) -> None:
     """Writes into the current folder."""
     scene = floor_of_rooms(size.points)
     pa.clouds.write("scans/scene.laz", scene)
+    survey = landscape(7, "village", _PULSE_DENSITY, side=(size.points / _PULSE_DENSITY) ** 0.5)
+    pa.clouds.write("survey/tile.laz", survey.select(np.sort(np.argsort(survey.xyz[:, 0])[: size.points])))
+    pa.tasks.from_pretrained("airborne").save("airborne.keras")
     _write_s3dis(scene, Path("s3dis"))
     shapes = [piece_of_furniture(seed) for seed in range(size.shapes)]
     for number, (shape, label) in enumerate(shapes):
@@ -60,6 +65,7 @@ def _untrained_tasks() -> dict[str, pa.tasks.Task]:
         pa.models.PointASNLPartSegmenter(count, num_categories=1), CLASSES, {CATEGORY: CLASSES.ids}
     )
     tasks["classifier"] = pa.tasks.ShapeClassifier(pa.models.PointASNLClassifier(len(FURNITURE), 0), FURNITURE)
+    tasks["thinned"] = pa.tasks.ShapeClassifier(pa.models.PointASNLClassifier(len(FURNITURE), 0, thinning=4), FURNITURE)
     tasks["modelnet"] = pa.tasks.ShapeClassifier(pa.models.PointASNLClassifier(10, 0), Modelnet10.classes)
     return tasks
 
