@@ -11,14 +11,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from pathlib import Path
 
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process
 from pointasnl_tf.experiments.benchmarks.serving import export_client
+from pointasnl_tf.experiments.benchmarks.stopwatch import POINTASNL, seconds_of
 from pointasnl_tf.experiments.benchmarks.workspace import CATEGORY, Size, fill
 from pointasnl_tf.experiments.commands import COMMANDS
 from pointasnl_tf.experiments.flags import Flags
@@ -139,8 +138,8 @@ def main(filters: Sequence[str] = ()) -> None:
 def _row(number: int, size: Size) -> str:
     job = JOBS[number]
     arguments = _arguments(job.command, f"out_{number}_command", size)
-    command = partial(subprocess.run, [Path(sys.executable).with_name("pointasnl"), *arguments], capture_output=True)
-    times = [*in_new_process(_in_python, number, size), _seconds(lambda: command().check_returncode())]
+    command = partial(subprocess.run, [POINTASNL, *arguments], capture_output=True)
+    times = [*in_new_process(_in_python, number, size), seconds_of(lambda: command().check_returncode())]
     served = f"{in_new_process(_served, *job.served):.2f}" if job.served else ""
     amount = f"{getattr(size, job.counted):,} {job.counted}" if job.counted else ""
     return f"| {job.name} | {amount} | {' | '.join(f'{seconds:.2f}' for seconds in times)} | {served} |"
@@ -148,7 +147,7 @@ def _row(number: int, size: Size) -> str:
 
 def _in_python(number: int, size: Size) -> list[float]:
     with contextlib.redirect_stdout(io.StringIO()):
-        return [_seconds(partial(JOBS[number].call, f"out_{number}_{turn}", size)) for turn in range(2)]
+        return [seconds_of(partial(JOBS[number].call, f"out_{number}_{turn}", size)) for turn in range(2)]
 
 
 def _served(model: str, input: str) -> float:
@@ -157,13 +156,7 @@ def _served(model: str, input: str) -> float:
         pa.clouds.Files.find(input),
     )
     label(files[0].select(slice(500)))
-    return _seconds(lambda: list(map(label, files)))
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    return seconds_of(lambda: list(map(label, files)))
 
 
 if __name__ == "__main__":

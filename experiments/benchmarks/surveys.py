@@ -22,6 +22,7 @@ import numpy as np
 from pointasnl_tf import clouds
 from pointasnl_tf.clouds.formats import las_writing, laz
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process, peak_gigabytes
+from pointasnl_tf.experiments.benchmarks.stopwatch import POINTASNL, seconds_of
 from pointasnl_tf.experiments.main import main as pointasnl
 from pointasnl_tf.tasks.blocks import Partition
 from pointasnl_tf.tasks.scene_labeler import SceneLabeler
@@ -30,7 +31,6 @@ from pointasnl_tf.workflows.tiling.job import Job
 LARGE_POINTS = 20_000_000
 TILE_COUNTS = (1_000, 10_000)
 _SMALL_POINTS, _MAP_ORIGIN = 60_000, (700_000, 6_600_000, 0)
-_COMMAND = Path(sys.executable).with_name("pointasnl")
 _PREDICT = "predict --pretrained airborne --input tiles --output labelled"
 _STAGES = (
     (SceneLabeler, "_answers", "Network"),
@@ -49,9 +49,9 @@ def start(folder: Path) -> None:
     cloud = _landscape(density=10, side=80)
     clouds.write(folder / "tiles/tile.laz", cloud.select(slice(_SMALL_POINTS)))
     commands: dict[str, list] = {
-        "`pointasnl --help`": [_COMMAND, "--help"],
+        "`pointasnl --help`": [POINTASNL, "--help"],
         "`import tensorflow`": [sys.executable, "-c", "import tensorflow"],
-        f"`predict` on {_SMALL_POINTS:,} points": [_COMMAND, *_PREDICT.split()],
+        f"`predict` on {_SMALL_POINTS:,} points": [POINTASNL, *_PREDICT.split()],
     }
     print("| Command | Seconds |\n|---|--:|")
     for name, command in commands.items():
@@ -80,7 +80,7 @@ def options(folder: Path) -> None:
     print(f"| {len(places)} tiles of {len(cloud):,} points | Seconds |\n|---|--:|")
 
     def print_row(name: str, *flags: str) -> None:
-        print(f"| {name} | {_seconds([_COMMAND, *_PREDICT.split(), *flags], folder):.1f} |", flush=True)
+        print(f"| {name} | {_seconds([POINTASNL, *_PREDICT.split(), *flags], folder):.1f} |", flush=True)
 
     print_row("As they are")
     print_row("`--nocontext`", "--nocontext")
@@ -108,9 +108,7 @@ def many(folder: Path) -> None:
 
 def _seconds(command: Sequence[str | Path], folder: Path) -> float:
     shutil.rmtree(folder / "labelled", ignore_errors=True)
-    began = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return seconds_of(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
 
 
 def _landscape(density: float, side: float) -> clouds.PointCloud:
