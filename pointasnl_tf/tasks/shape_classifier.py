@@ -193,10 +193,12 @@ class ShapeClassifier(Task):
 
     def training_stream(self, data: Sequence[tuple[Shape, int]], seed: int = 0) -> SampleStream:
         inputs, labels = self._in_memory(data)
+        is_original = self.recipe.augmentation == "original"
+        drops_points = is_original if self.recipe.drop_points is None else self.recipe.drop_points
         augment = ShapeAugmentation(
             turn_axis=_axis(self.up) if self.rotation else None,
-            stretch=self.recipe.augmentation != "original",
-            max_dropped=0.875 if self.recipe.augmentation == "original" or self.recipe.drop_points else 0.0,
+            stretch=not is_original,
+            max_dropped=0.875 if drops_points else 0.0,
             normal_column=self._normal_column,
             mirror=self.recipe.mirror,
         )

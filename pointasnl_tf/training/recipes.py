@@ -67,7 +67,8 @@ class Recipe:
         fixed_statistics: Whether training normalises by the moving statistics, and not by each batch's.
         augmentation: "original", "modern" or "survey".
         pasted_objects: How many objects of rare classes are pasted into each crop of a scene.
-        drop_points: Whether a shape classifier's samples lose up to 87.5% of their points. "original" ones always do.
+        drop_points: Whether a shape classifier's samples lose up to 87.5% of their points. None leaves it to the
+            augmentation, and only "original" drops them.
         mirror: Whether half of its samples are mirrored in x.
         classifier_dropout: The dropout rate of a new shape classifier.
         classifier_l2: Its `l2`.
@@ -98,7 +99,7 @@ class Recipe:
     classifier_dropout: float = 0.6
     classifier_l2: float = 1e-4
     scene_view: str = "original"
-    drop_points: bool = False
+    drop_points: bool | None = None
     mirror: bool = False
 
     def __post_init__(self) -> None:

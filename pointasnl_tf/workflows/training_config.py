@@ -76,7 +76,7 @@ class RecipeSettings(Config):
         "Scenes: objects of rare classes to paste into each crop. It suits streets.", needs="scenes", minimum=0
     )
     drop_points: bool | None = setting(
-        "Shapes: drop up to 87.5% of the points, as the original augmentation always does.", needs="shapes"
+        "Shapes: drop up to 87.5% of the points. Default: only with the original augmentation.", needs="shapes"
     )
     mirror: bool | None = setting("Shapes: mirror half of them in x.", needs="shapes")
     momentum: float | None = setting("Of the momentum optimiser. Default: 0.9.", needs="momentum", minimum=0)

@@ -26,17 +26,30 @@ def test_it_learns_and_answers_in_the_users_ids(trained):
     assert trained.evaluate(trained.dataset(UNSEEN), return_dict=True, verbose=0)["accuracy"] == pytest.approx(accuracy)
 
 
-@pytest.mark.parametrize("is_on", [False, True])
-def test_a_recipe_can_mirror_shapes_and_drop_their_points(is_on):
+def augmented_copies(recipe="modern", **changes):
+    """200 samples of one shape of 32 points, whose features are its positions before the augmentation."""
     points = np.random.default_rng(0).random((32, 3))
-    task = toy_task(features=("a", "b", "c"), mirror=is_on, drop_points=is_on)  # These remember the positions.
+    task = toy_task(recipe, features=("a", "b", "c"), **changes)
     samples, _ = next(iter(task.dataset([(np.hstack([points, points]), 0)], training=True, batch_size=200)))
-    samples = samples.numpy()
+    return samples.numpy()
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_a_recipe_can_mirror_shapes(is_on):
+    samples = augmented_copies(mirror=is_on)
     centered = samples - samples.mean(axis=1, keepdims=True)
     is_mirrored = (centered[..., :3] * centered[..., 3:]).sum(axis=1) < -1e-6
     assert is_mirrored.mean(axis=0) == pytest.approx([0.5 * is_on, 0, 0], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "drop_points", "drops"),
+    [("modern", None, False), ("modern", True, True), ("release", None, True), ("release", False, False)],
+)
+def test_points_are_dropped_as_asked_or_else_as_the_augmentation_does(recipe, drop_points, drops):
+    samples = augmented_copies(recipe, drop_points=drop_points)
     kept = np.mean([len(np.unique(sample, axis=0)) / 32 for sample in samples])
-    assert kept == pytest.approx(1 - is_on * 0.875 / 2, abs=0.06)
+    assert kept == pytest.approx(1 - drops * 0.875 / 2, abs=0.06)
 
 
 def test_answers_do_not_depend_on_the_batch_or_the_place(trained):
