@@ -16,7 +16,7 @@ import numpy as np
 
 import pointasnl_tf as pa
 from pointasnl_tf.clouds import PointCloud
-from pointasnl_tf.experiments.benchmarks.inputs import real_data
+from pointasnl_tf.experiments.benchmarks import inputs
 from pointasnl_tf.experiments.benchmarks.serving import export_client
 from pointasnl_tf.experiments.benchmarks.stopwatch import median_seconds
 from pointasnl_tf.tasks import SceneSegmenter
@@ -60,12 +60,9 @@ def _prepared(job: str, task: SceneSegmenter, cloud: PointCloud, folder: Path) -
 
 
 def _scenes() -> Iterator[tuple[str, PointCloud, PointCloud]]:
-    room = pa.clouds.read(real_data("scannet_50k/scene0004_00_vert.npy"), label_suffix="_sem_label.npy")
-    yield "a room", room, _repeated(room)
-    sweep = pa.clouds.read(real_data("semantic_kitti/dataset/sequences/00/velodyne/000000.bin"))
-    yield "a sweep", sweep, _repeated(sweep)
-    for name, file in (("dense airborne", "bl_stbarth"), ("sparse airborne", "es_sevilla_plaza")):
-        survey = pa.clouds.read(real_data(f"airborne/train/{file}.laz"))
+    for scan, name in inputs.labeled_scans():
+        yield name, scan, _repeated(scan)
+    for survey, name in inputs.labeled_surveys():
         order = np.argsort(np.abs(survey.xyz - np.median(survey.xyz, axis=0))[:, :2].max(axis=1))
         small, large = (survey.select(np.sort(order[:count])) for count in _AIRBORNE_POINTS)
         yield name, small, large if len(large) == _AIRBORNE_POINTS[1] else _repeated(small)

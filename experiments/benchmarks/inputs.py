@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import h5py
@@ -9,6 +10,7 @@ import numpy as np
 
 from pointasnl_tf import clouds
 from pointasnl_tf.data_prep.generated_rooms import furnished_room
+from pointasnl_tf.data_prep.landscapes import landscape
 
 
 def _real(name: str) -> Path | None:
@@ -33,6 +35,25 @@ def sweep() -> tuple[np.ndarray, str]:
     angle, reach = np.linspace(0, 128 * np.pi, 123_389), 3 + rng.exponential(10, 123_389)
     points = np.stack([reach * np.cos(angle), reach * np.sin(angle), rng.exponential(0.5, 123_389)], axis=1)
     return points.astype(np.float32), "a generated sweep"
+
+
+def labeled_scans() -> Iterator[tuple[clouds.PointCloud, str]]:
+    """A room and a sweep, and where each is from. A generated sweep has no classes, so none stands in."""
+    if path := _real("scannet_50k/scene0004_00_vert.npy"):
+        yield clouds.read(path, label_suffix="_sem_label.npy"), "a room"
+    else:
+        yield furnished_room(0), "a generated room"
+    if path := _real("semantic_kitti/dataset/sequences/00/velodyne/000000.bin"):
+        yield clouds.read(path), "a sweep"
+
+
+def labeled_surveys() -> Iterator[tuple[clouds.PointCloud, str]]:
+    """A dense and a sparse airborne survey, and where each is from."""
+    for kind, file, density, side in (("dense", "bl_stbarth", 25, 60), ("sparse", "es_sevilla_plaza", 1, 300)):
+        if path := _real(f"airborne/train/{file}.laz"):
+            yield clouds.read(path), f"{kind} airborne"
+        else:
+            yield landscape(7, "village", density, side), f"a {kind} generated landscape"
 
 
 def shapes(batch: int, count: int) -> np.ndarray:
