@@ -12,6 +12,8 @@ from pointasnl_tf import clouds
 from pointasnl_tf.data_prep.generated_rooms import furnished_room
 from pointasnl_tf.data_prep.landscapes import landscape
 
+_ROOM = "scannet_50k/scene0004_00_vert.npy"
+
 
 def _real(name: str) -> Path | None:
     path = Path(os.environ.get("POINTASNL_TEST_DATA", ".")) / name
@@ -39,7 +41,7 @@ def sweep() -> tuple[np.ndarray, str]:
 
 def labeled_scans() -> Iterator[tuple[clouds.PointCloud, str]]:
     """A room and a sweep, and where each is from. A generated sweep has no classes, so none stands in."""
-    if path := _real("scannet_50k/scene0004_00_vert.npy"):
+    if path := _real(_ROOM):
         yield clouds.read(path, label_suffix="_sem_label.npy"), "a room"
     else:
         yield furnished_room(0), "a generated room"
@@ -72,7 +74,7 @@ def blocks(batch: int, count: int, repeats: bool = False) -> np.ndarray:
     With `repeats`, each column is drawn with replacement from a quarter as many points, as sparse blocks are.
     """
     rng = np.random.default_rng(0)
-    path = _real("scannet_50k/scene0004_00_vert.npy")
+    path = _real(_ROOM)
     room = np.load(path) if path else rng.uniform(0, [6, 6, 0.2, 255, 255, 255], (50_000, 6))
     room = room / [1, 1, 1, 255, 255, 255]
     columns = []
