@@ -114,7 +114,8 @@ def test_a_cluster_that_loses_a_worker_and_meets_a_damaged_tile_gives_the_same_f
     local = pa.tasks.predict_files(task, tiles, tmp_path / "local")
     options = {"n_workers": 0, "host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+    # A default client would hide that the command line has none.
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster, set_as_default=False) as client:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
         command += ["--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command += ["--preload", "support.toy_scenes"]

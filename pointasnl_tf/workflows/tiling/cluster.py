@@ -85,6 +85,7 @@ def connected(scheduler: Any) -> Iterator[Cluster]:
                 raise InputError(f"`scheduler={scheduler}` cannot be reached: {error}") from error
         elif not isinstance(scheduler, distributed.Client):
             raise InputError(f"`scheduler` is an address or a Dask client, not a {type(scheduler).__name__}.")
+        stack.enter_context(client.as_current())  # `distributed.wait` takes no client, and looks for this one.
         if not client.nthreads():
             logger.info("Waiting for a worker to join %s.", client.scheduler.address)
         client.forward_logging("pointasnl_tf", logging.WARNING)
