@@ -104,7 +104,7 @@ JOBS = [
     _workflow("Train on shapes", "steps", f"train --data shapes {_RUN}"),
     _workflow("Adapt the ready-made model", "steps", f"train --pretrained airborne --data survey {_RUN}"),
     _workflow(
-        "Train an airborne model", "", "train_airborne --data survey --landscapes 4 --max_epoch 1 --log_dir {out}"
+        "Start an airborne model", "", "train_airborne --data survey --landscapes 4 --max_minutes 0.001 --log_dir {out}"
     ),
     _workflow(
         "Two folds of S3DIS", "steps", f"six_fold --preset quick_s3dis --data s3dis --prepared_dir prepared {_RUN}"
