@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PACKAGE_SOURCES := pyproject.toml tf_ops/CMakeLists.txt $(wildcard tf_ops/kernels/* tf_ops/bindings/*)
 OP_TESTS := $(addprefix tests/ops/test_,sampling.py neighbors.py directions.py grouping.py cells.py fused.py bfloat16.py bad_arguments.py)
-BENCHMARKS ?= geometry networks precision pipeline default_network labeling files own_data surveys serving interfaces
+BENCHMARKS ?= geometry networks precision pipeline default_network labeling files own_data surveys serving interfaces export_profile
 OPEN3D_PYTHON ?= build/open3d/bin/python
 RUN ?= runs/$@
 BUILD_FLAGS := --config-settings=build-dir=build/ops

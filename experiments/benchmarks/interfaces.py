@@ -18,12 +18,11 @@ import pointasnl_tf as pa
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process
 from pointasnl_tf.experiments.benchmarks.serving import export_client
 from pointasnl_tf.experiments.benchmarks.stopwatch import POINTASNL, seconds_of
-from pointasnl_tf.experiments.benchmarks.workspace import CATEGORY, Size, fill
+from pointasnl_tf.experiments.benchmarks.workspace import CATEGORY, SCENE, SURVEY, Size, fill
 from pointasnl_tf.experiments.commands import COMMANDS
 from pointasnl_tf.experiments.flags import Flags
 
 SIZES = (Size(points=20_000, shapes=12, steps=4), Size(points=400_000, shapes=240, steps=60))
-SCENE = "scans/scene.laz"
 _RUN = "--log_dir {out} --batch_size 4 --max_epoch 1 --epoch_sample {samples}"
 
 _task = cache(lambda name: pa.tasks.load(f"{name}.keras"))
@@ -77,7 +76,7 @@ def _explanation(out: str, _: Size) -> None:
 
 
 JOBS = [
-    _prediction("Label a survey, ready-made", "airborne", "survey/tile.laz"),
+    _prediction("Label a survey, ready-made", "airborne", SURVEY),
     _prediction("Label a scene, default", "pyramid"),
     _prediction("Label a scene, compact", "compact"),
     _prediction("Label a scene, deep", "deep"),

@@ -1,6 +1,5 @@
 """The networks in bfloat16 beside float32. The two take turns in one process, so that noise falls on both."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +9,7 @@ from pointasnl_tf import kernels, layers, tasks, training
 from pointasnl_tf.choices import PRECISIONS, Precision
 from pointasnl_tf.data_prep.landscapes import landscape
 from pointasnl_tf.experiments.benchmarks.networks import PAPER_ROWS, Row
-from pointasnl_tf.experiments.benchmarks.stopwatch import cores
+from pointasnl_tf.experiments.benchmarks.stopwatch import cores, seconds_of
 
 _TURNS = 9
 
@@ -38,9 +37,7 @@ def _labeling_call(precision: Precision) -> Callable:
 def _print_row(title: str, make: Callable[[Precision], Callable]) -> None:
     calls, seconds = [make(precision) for precision in PRECISIONS], np.zeros((1 + _TURNS, len(PRECISIONS)))
     for turn, number in np.ndindex(seconds.shape):
-        start = time.perf_counter()
-        calls[number]()
-        seconds[turn, number] = time.perf_counter() - start
+        seconds[turn, number] = seconds_of(calls[number])
     full, low = np.median(seconds[1:], axis=0)
     print(f"| {title} | {1e3 * full:.0f} | {1e3 * low:.0f} | {full / low:.2f} |", flush=True)
 

@@ -57,18 +57,21 @@ def _measure(path: Path, features: Sequence[str], files: Sequence[str]) -> list[
     return rows
 
 
-def export_client(path: Path, features: Sequence[str]) -> Callable[[pa.clouds.PointCloud], np.ndarray]:
-    """Runs the export in a session, as TF Serving does."""
+def export_client(
+    path: Path, features: Sequence[str], record: tf.compat.v1.RunMetadata | None = None
+) -> Callable[[pa.clouds.PointCloud], np.ndarray]:
+    """Runs the export in a session, as TF Serving does. Each request writes the times of its ops into `record`."""
     tf.get_logger().setLevel("ERROR")  # Sessions are deprecated in Python only.
     session = tf.compat.v1.Session(graph=tf.Graph())
     signature = tf.compat.v1.saved_model.load(session, ["serve"], str(path)).signature_def["labels_with_units"]
+    options = tf.compat.v1.RunOptions(trace_level="NO_TRACE" if record is None else "SOFTWARE_TRACE")
 
     def label(cloud: pa.clouds.PointCloud) -> np.ndarray:
         cloud = cloud.with_fields(category=np.zeros(len(cloud)))  # For a part segmenter.
         request = {"points": cloud.in_meters().xyz[None], "features": cloud.features(features)[None]}
         request |= {"meters_per_unit": np.ones(1), "color_range": np.ones(1)}
         feeds = {tensor.name: request[name] for name, tensor in signature.inputs.items()}
-        return session.run(signature.outputs["labels"].name, feeds)[0]
+        return session.run(signature.outputs["labels"].name, feeds, options, record)[0]
 
     return label
 

@@ -14,6 +14,7 @@ from pointasnl_tf.data_prep.modelnet import Modelnet10
 from pointasnl_tf.experiments.benchmarks.inputs import floor_of_rooms
 
 CATEGORY = "room"
+SCENE, SURVEY = "scans/scene.laz", "survey/tile.laz"
 _PULSE_DENSITY = 10
 
 
@@ -27,9 +28,9 @@ class Size:
 def fill(size: Size) -> None:
     """Writes into the current folder."""
     scene = floor_of_rooms(size.points)
-    pa.clouds.write("scans/scene.laz", scene)
+    pa.clouds.write(SCENE, scene)
     survey = landscape(7, "village", _PULSE_DENSITY, side=(size.points / _PULSE_DENSITY) ** 0.5)
-    pa.clouds.write("survey/tile.laz", survey.select(np.sort(np.argsort(survey.xyz[:, 0])[: size.points])))
+    pa.clouds.write(SURVEY, survey.select(np.sort(np.argsort(survey.xyz[:, 0])[: size.points])))
     pa.tasks.from_pretrained("airborne").save("airborne.keras")
     _write_s3dis(scene, Path("s3dis"))
     shapes = [piece_of_furniture(seed) for seed in range(size.shapes)]
