@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from pathlib import Path
 
 import pointasnl_tf as pa
 from pointasnl_tf.experiments.benchmarks.memory import in_new_process
@@ -122,8 +123,8 @@ JOBS = [
 def main(filters: Sequence[str] = ()) -> None:
     os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")  # As the command sets them.
     print("| Job | Input | Python, first | Python, again | Command | Export |\n|---|--:|--:|--:|--:|--:|")
-    with contextlib.ExitStack() as stack:
-        folders = [stack.enter_context(tempfile.TemporaryDirectory()) for _ in SIZES]
+    with tempfile.TemporaryDirectory() as parent:
+        folders = [tempfile.mkdtemp(dir=parent) for _ in SIZES]
         for folder, size in zip(folders, SIZES, strict=True):
             with contextlib.chdir(folder):
                 in_new_process(fill, size)
@@ -138,22 +139,25 @@ def _row(number: int, size: Size) -> str:
     job = JOBS[number]
     arguments = _arguments(job.command, f"out_{number}_command", size)
     command = partial(subprocess.run, [POINTASNL, *arguments], capture_output=True)
-    times = [*in_new_process(_in_python, number, size), seconds_of(lambda: command().check_returncode())]
-    served = f"{in_new_process(_served, *job.served):.2f}" if job.served else ""
+    first, again, served = in_new_process(_in_python, number, size)
+    times = first, again, seconds_of(lambda: command().check_returncode()), served
+    cells = " | ".join("" if seconds is None else f"{seconds:.2f}" for seconds in times)
     amount = f"{getattr(size, job.counted):,} {job.counted}" if job.counted else ""
-    return f"| {job.name} | {amount} | {' | '.join(f'{seconds:.2f}' for seconds in times)} | {served} |"
+    return f"| {job.name} | {amount} | {cells} |"
 
 
-def _in_python(number: int, size: Size) -> list[float]:
+def _in_python(number: int, size: Size) -> tuple[float, float, float | None]:
+    """The seconds of the first call, the second, and the export."""
+    job = JOBS[number]
     with contextlib.redirect_stdout(io.StringIO()):
-        return [seconds_of(partial(JOBS[number].call, f"out_{number}_{turn}", size)) for turn in range(2)]
+        first, again = (seconds_of(partial(job.call, f"out_{number}_{turn}", size)) for turn in range(2))
+    return first, again, _served(*job.served) if job.served else None
 
 
 def _served(model: str, input: str) -> float:
-    label, files = (
-        export_client(_task(model).export(f"serving_{model}"), _task(model).features),
-        pa.clouds.Files.find(input),
-    )
+    folder = Path.cwd().parent / f"serving_{model}"  # Every size has the same models, so one export serves them all.
+    export = next(folder.glob("[0-9]*"), None) or _task(model).export(folder)
+    label, files = export_client(export, _task(model).features), pa.clouds.Files.find(input)
     label(files[0].select(slice(500)))
     return seconds_of(lambda: list(map(label, files)))
 

@@ -18,7 +18,7 @@ from pointasnl_tf.experiments.benchmarks.stopwatch import median_seconds
 from pointasnl_tf.ops.form import Form
 from pointasnl_tf.pipelines import Encoding, Feature, GridCrops
 
-SIZES: dict[Form, tuple[int, ...]] = {"compiled": (1_000_000, 10_000_000), "portable": (250_000, 1_000_000)}
+SIZES: dict[Form, tuple[int, ...]] = {"compiled": (400_000, 4_000_000), "portable": (100_000, 400_000)}
 CELL_SIZE = 0.04
 
 

@@ -29,7 +29,7 @@ from pointasnl_tf.tasks.scene_labeler import SceneLabeler
 from pointasnl_tf.workflows.tiling.job import Job
 
 LARGE_POINTS = 20_000_000
-TILE_COUNTS = (300, 3_000)
+TILE_COUNTS = (100, 1_000)
 _SMALL_POINTS, _MAP_ORIGIN = 60_000, (700_000, 6_600_000, 0)
 _PREDICT = "predict --pretrained airborne --input tiles --output labelled"
 _STAGES = (
