@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 NOT_INSTALLED = (
-    "pointasnl-tf was installed without its compiled kernels, so it runs on the portable ops, which are 3 to 13 times "
+    "pointasnl-tf was installed without its compiled kernels, so it runs on the portable ops, which are 2 to 14 times "
     "slower on a CPU. On Linux or macOS, install a C++ compiler and then pointasnl-tf again."
 )
 _ENTRY_NAME = "libpointasnl_ops.so"

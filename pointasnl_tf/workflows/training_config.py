@@ -39,7 +39,7 @@ class NetworkSettings(Config):
         needs="use_nonlocal",
     )
     thinning: int | None = setting(
-        "pointasnl_cls: 2 or 4 keeps one in so many centers, and is about that much faster. Default: 1.",
+        "pointasnl_cls: 2 or 4 keeps one in so many centers. 4 trains about 4 times as fast. Default: 1.",
         needs="thinning",
     )
     decoder_nonlocal: bool | None = setting(
