@@ -25,7 +25,7 @@ class PointASNLClassifier(PointASNL):
         local_cell: "point_conv", "point_net" (PointNet++), "edge_conv" (DGCNN) or "none".
         use_nonlocal: Whether the levels have nonlocal cells.
         sampling: How the samples are picked before the shift: "farthest" or "random".
-        thinning: 2 or 4 keeps only one in so many of each level's centers, which is about that much faster. The weights
+        thinning: 2 or 4 keeps only one in so many of each level's centers. 4 trains about 4 times as fast. The weights
             have the same shapes and meaning, so a thinned network can start the paper's.
 
     Example:
